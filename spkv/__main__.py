@@ -1,0 +1,3 @@
+from spkv.cli import main
+
+main()

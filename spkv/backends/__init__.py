@@ -1,0 +1,1 @@
+"""Transforms and back ends that work on any vectors."""

@@ -1,0 +1,85 @@
+"""Steps that several stages share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spkv.cli.stage import header, progress
+from spkv.errors import DataError
+from spkv.flow.batches import mapped, share
+from spkv.flow.pools import Pool
+from spkv.flow.training import Background
+from spkv.flow.enrolment import Enrolment
+from spkv.io.archive import Archive
+from spkv.io.header import Header
+from spkv.io.objects import fingerprint
+from spkv.io.shards import Job
+from spkv.io.writer import write_items, write_model
+from spkv.protocols import Enroller, Totals, Trainable
+
+
+def save_model(output: Path, kind: str, name: str, model: Any, source: Archive) -> None:
+    """A model that applies to data like `source`."""
+    accepts = source.header.fingerprint
+    write_model(output, header(kind, fingerprint(accepts, model), f"{source.header.lineage} > {name}", accepts), model)
+
+
+def save_mapped(output: Path, mapping: Archive, source: Archive, job: Job | None) -> str:
+    mapping.require_accepts(source)
+    positions = share(source.item_bytes, job)
+    attributes = header("vectors", mapping.header.fingerprint, mapping.header.lineage)
+    with write_items(output, attributes) as writer, progress(len(positions), "recordings") as advance:
+        for ids, vectors in mapped(mapping.model, source, positions):
+            writer.append(ids, {"vectors": vectors})
+            advance(len(ids))
+    return f"{len(positions):,} vectors"
+
+
+def save_speakers(output: Path, attributes: Header, enroller: Enroller, enrolment: Enrolment, job: Job | None) -> str:
+    models = share(enrolment.sizes, job)
+    with write_items(output, attributes, enroller.scorer) as writer, progress(len(models), "models") as advance:
+        for names, rows in enrolment.enroll(enroller, models):
+            writer.append(names, rows)
+            advance(len(names))
+    return f"{len(models):,} models"
+
+
+def labelled(train: Callable[..., Any], kind: str, pool: Pool, data: tuple[Path, ...]) -> dict[str, Any]:
+    """The `speakers` argument, if the method takes one."""
+    if "speakers" not in inspect.signature(train).parameters:
+        return {}
+    if not data:
+        raise click.UsageError(f"{kind} needs --data")
+    return {"speakers": pool.speakers(data)}
+
+
+def accumulate(model: Trainable, background: Background) -> Totals:
+    with progress(background.size(model.learns_from), "frames") as advance:
+        return background.totals(model, advance)
+
+
+def _statistics_fingerprint(model: Trainable, features: Archive) -> str:
+    return fingerprint(features.header.fingerprint, model)
+
+
+def save_statistics(output: Path, model: Trainable, background: Background) -> str:
+    """The accumulate half of a training step."""
+    if click.get_current_context().params["stats"]:
+        raise click.UsageError("--job writes statistics and --stats reads them; give one")
+    features = background.features
+    attributes = header("statistics", _statistics_fingerprint(model, features), features.header.lineage)
+    write_model(output, attributes, accumulate(model, background))
+    return "statistics written"
+
+
+def updated_from(path: Path, model: Any, features: Archive) -> Any:
+    """The update half."""
+    statistics = Archive(path, "statistics")
+    if statistics.header.job and not path.is_dir():
+        raise DataError(f"{path}: one job's statistics; give --stats the whole directory")
+    if statistics.header.fingerprint != _statistics_fingerprint(model, features):
+        raise DataError(f"{path}: these statistics are for another model or options ({statistics.header.command})")
+    return model.update(statistics.totals()) if model.learns_from else model

@@ -1,0 +1,1 @@
+"""Importers that turn a corpus into world, cohort, dev and eval data directories."""

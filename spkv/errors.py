@@ -1,0 +1,28 @@
+"""The errors that users see, and helpers for their messages."""
+
+from collections.abc import Sequence
+
+
+class DataError(Exception):
+    """Bad input. The message names the file, the line or id, and the cause."""
+
+
+class OptionError(Exception):
+    """Settings that do not go together."""
+
+
+def examples(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
+def require_memory(needed: float, purpose: str, remedy: str) -> None:
+    """Refuse at once, rather than swap or be killed an hour later."""
+    if needed < 2**28:
+        return
+    import psutil
+
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise DataError(
+            f"{purpose} needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is available; {remedy}"
+        )

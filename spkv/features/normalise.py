@@ -1,0 +1,59 @@
+"""Per-recording channel normalisation."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from spkv.linalg import inverse_root
+from spkv.parallel import slices
+from spkv.protocols import Array
+
+
+def _column_means(frames: Array) -> Array:
+    parts = slices(len(frames), 4096)  # float32 within a part, float64 across
+    totals = [np.ones(part.stop - part.start, np.float32) @ frames[part] for part in parts]
+    return (np.sum(totals, axis=0, dtype=np.float64) / len(frames)).astype(np.float32)
+
+
+def standardise(frames: Array, variance: bool) -> Array:
+    """Zero mean, and unit variance if asked, in place."""
+    frames -= _column_means(frames)
+    if variance:
+        frames *= inverse_root(_column_means(frames * frames))
+    return frames
+
+
+@cache
+def _quantiles(size: int) -> Array:
+    """The warped value of a frame that k of the `size` frames of its window exceed."""
+    from statistics import NormalDist
+
+    return np.array([NormalDist().inv_cdf((size - 0.5 - k) / size) for k in range(size)], np.float32)
+
+
+def _count_greater(windows: Array, values: Array) -> Array:
+    """How many of windows[:, ...] exceed values[...]. Bytes add fastest, 255 at a time."""
+    counts = np.zeros(values.shape, np.uint16)
+    for part in slices(len(windows), 255):
+        counts += np.add.reduce((windows[part] > values).view(np.uint8), axis=0, dtype=np.uint8)
+    return counts
+
+
+def warp(frames: Array, size: int) -> Array:
+    """Feature warping: Phi^-1((N + 1/2 - R) / N), R being the value's rank from the top in its window.
+
+    The window of N frames is centred, and stops at the ends; a shorter recording is one window.
+    """
+    length, dimension = frames.shape
+    size = min(size, length)
+    half, centred = size // 2, length - size + 1
+    greater = np.empty(frames.shape, np.uint16)
+    flat, flat_greater = np.ascontiguousarray(frames).ravel(), greater[half:].ravel()
+    shifted = as_strided(flat, (size, centred * dimension), (flat.itemsize * dimension, flat.itemsize))
+    for part in slices(centred * dimension, 6144):
+        flat_greater[part] = _count_greater(shifted[:, part], shifted[half, part])
+    for edge, window in (slice(half), frames[:size]), (slice(half + centred, length), frames[-size:]):
+        columns = np.ascontiguousarray(window.T), np.ascontiguousarray(frames[edge].T)
+        greater[edge] = _count_greater(columns[0].T[:, :, None], columns[1]).T
+    return _quantiles(size).take(greater)

@@ -1,0 +1,38 @@
+"""Silence removal by three Gaussians on a recording's log energy."""
+
+import numpy as np
+
+from spkv.features.cepstra import POWER_FLOOR
+from spkv.protocols import Array
+
+MIN_FRAMES = 10
+BINS = 128
+ITERATIONS = 8
+DIGITAL_SILENCE = np.log(10 * POWER_FLOOR)
+MIN_DEVIATION = 0.1  # of log energy; below it the sound is a steady tone or hum
+
+
+def speech_frames(log_energy: Array) -> Array:
+    """A mask of the frames that are louder than where the quietest Gaussian gives way to the others."""
+    audible = log_energy[log_energy > DIGITAL_SILENCE]
+    if len(audible) < MIN_FRAMES:
+        return log_energy > DIGITAL_SILENCE
+    low, width = float(audible.min()), float(np.ptp(audible)) / BINS + 1e-6
+    # EM runs on a histogram, in units of bins, so its cost does not depend on the recording's length.
+    counts = np.bincount(((audible - low) / width).astype(np.intp), minlength=BINS)[:BINS]
+    level = np.arange(BINS) + 0.5
+    moments = counts[:, None] * level[:, None] ** np.arange(3)  # (bins, 3)
+    total, first, second = moments.sum(axis=0)
+    if (second / total - (first / total) ** 2) * width**2 < MIN_DEVIATION**2:
+        return np.zeros(len(log_energy), bool)
+    thirds = np.minimum(3 * (np.cumsum(counts) - counts / 2) // total, 2)
+    posteriors = (thirds == np.arange(3)[:, None]) + 1e-6
+    for _ in range(ITERATIONS):
+        weight, first, second = (posteriors @ moments).T[:, :, None]
+        mean = first / weight
+        variance = second / weight - mean * mean + 1
+        posteriors = np.exp((level - mean) ** 2 / (-2 * variance)) * (weight / np.sqrt(variance)) + 1e-300
+        posteriors /= posteriors.sum(axis=0)
+    quietest = mean.argmin()
+    louder = (level > mean[quietest]) & (posteriors[quietest] < 0.5)
+    return log_energy >= low + width * np.argmax(louder)

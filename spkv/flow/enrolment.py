@@ -1,0 +1,63 @@
+"""Which recordings make each model, and enrolling them in batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from spkv.flow.batches import Report, batches
+from spkv.io.archive import Archive
+from spkv.io.ids import find_ids, original_id
+from spkv.io.lists import read_enrolment
+from spkv.parallel import thread_map
+from spkv.protocols import Array, Enroller, Items, Rows, Scorer, select
+
+CALL_BYTES = 2**24  # of recordings in one call of an enroller or scorer
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    archive: Archive
+    names: list[str]
+    members: list[Array]  # each model's positions in the archive
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.array([self.archive.item_bytes[members].sum() for members in self.members])
+
+    def items(self, models: Array) -> list[Items]:
+        members = [self.members[model] for model in models]
+        items = self.archive.items(np.concatenate(members))
+        ends = np.cumsum([len(own) for own in members])
+        return [items[end - len(own) : end] for own, end in zip(members, ends)]
+
+    def enroll(self, enroller: Enroller, models: Array) -> Iterator[tuple[list[str], Rows]]:
+        def work(batch: Array) -> tuple[list[str], Rows]:
+            return [self.names[model] for model in batch], enroller.enroll(self.items(batch))
+
+        return thread_map(work, batches(models, self.sizes, enroller.scorer.batch, CALL_BYTES))
+
+
+def read_enrolment_for(archive: Archive, path: Path | None) -> Enrolment:
+    """A listed recording brings its copies and pieces. Without a list, each item is a model."""
+    archive.layout  # noqa: B018 (refuses an empty archive)
+    if path is None:
+        return Enrolment(archive, archive.ids, list(np.arange(len(archive.ids))[:, None]))
+    groups = read_enrolment(path)
+    family: dict[str, list[int]] = {}
+    for position, name in enumerate(archive.ids):
+        for key in {name, original_id(name)}:
+            family.setdefault(key, []).append(position)
+    find_ids([name for names in groups.values() for name in names], list(family), path, archive.path)
+    return Enrolment(archive, list(groups), [np.concatenate([family[n] for n in names]) for names in groups.values()])
+
+
+def join_rows(parts: list[Rows]) -> Rows:
+    return {
+        name: [item for part in parts for item in part[name]]
+        if isinstance(first, list)
+        else np.concatenate([part[name] for part in parts])
+        for name, first in parts[0].items()
+    }

@@ -1,0 +1,58 @@
+"""Several archives taken as one set of background items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spkv.errors import DataError
+from spkv.io.archive import Archive
+from spkv.io.datadir import read_labels
+from spkv.protocols import Array, Items, Speakers
+
+
+@dataclass(frozen=True)
+class Pool:
+    archives: list[Archive]
+    ids: list[str]
+    items: Items
+
+    def speakers(self, directories: Sequence[Path]) -> Speakers:
+        """Each item's speaker, session and sex as numbers, from the data directories' lists."""
+        labels = read_labels(directories[0])
+        for other in map(read_labels, directories[1:]):
+            labels.speakers |= other.speakers
+            labels.sessions |= other.sessions
+            labels.sexes |= other.sexes
+        names = labels.originals(self.ids, " and ".join(str(a.path) for a in self.archives), directories[0])
+        speakers = [labels.speakers[name] for name in names]
+        sessions = [f"{speaker} {labels.session(name)}" for speaker, name in zip(speakers, names)]
+        columns = speakers, sessions, [labels.sex(name) for name in names]
+        return Speakers(*(np.unique(column, return_inverse=True)[1] for column in columns))
+
+    def refuse_overlap(self, archive: Archive, positions: Array) -> None:
+        """No SVM can separate a recording from itself."""
+        places = {name: place for place, name in enumerate(self.ids)}
+        for position in positions:
+            name = archive.ids[position]
+            if name in places and np.array_equal(archive.items(np.array([position]))[0], self.items[places[name]]):
+                raise DataError(f"{archive.path}: {name} is both enrolled and an impostor")
+
+
+def read_pool(paths: Sequence[Path], kind: str, most: int = 0, seed: int = 0) -> Pool:
+    """All the items of the archives, or a seeded choice of `most`."""
+    archives = [Archive(path, kind) for path in paths]
+    starts = np.cumsum([0] + [len(archive.item_bytes) for archive in archives])
+    chosen = np.arange(starts[-1])
+    if 0 < most < len(chosen):
+        chosen = np.sort(np.random.default_rng(seed).choice(len(chosen), most, replace=False))
+    ids, parts = [], []
+    for archive, start, stop in zip(archives, starts, starts[1:]):
+        archives[0].require_alike(archive)
+        if len(positions := chosen[(chosen >= start) & (chosen < stop)] - start):
+            ids += [archive.ids[position] for position in positions]
+            parts.append(archive.items(positions))
+    if kind == "features":
+        return Pool(archives, ids, [frames for part in parts for frames in part])
+    return Pool(archives, ids, parts[0] if len(parts) == 1 else np.concatenate(parts))

@@ -1,0 +1,129 @@
+"""Scoring a trial list in bounded memory, whatever the method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from spkv.backends.cosine import Cosine
+from spkv.errors import DataError, require_memory
+from spkv.flow.batches import Report, batches, share
+from spkv.flow.enrolment import CALL_BYTES, join_rows, read_enrolment_for
+from spkv.io.archive import Archive
+from spkv.io.ids import find_ids
+from spkv.io.shards import Job
+from spkv.io.trials import Trials, all_pairs, read_trials
+from spkv.parallel import thread_map
+from spkv.protocols import Array, Rows, Scorer, select
+
+MODEL_BYTES = 2**26  # of models in memory at a time
+
+
+@dataclass(frozen=True)
+class Models:
+    scorer: Scorer
+    names: list[str]
+    sizes: Array  # bytes per model, roughly
+    load: Callable[[Array], Rows]
+    source: Path  # where the names come from
+    lineage: str
+    check_tests: Callable[[Archive], None]
+
+
+def stored_models(path: Path) -> Models:
+    file = Archive(path, "gmms", "svms")
+    return Models(file.model, file.ids, file.item_bytes, file.rows, path, file.header.lineage, file.require_accepts)
+
+
+def enrolled_models(backend: Path, recordings: Path, enroll: Path | None) -> Models:
+    """Models that a back end makes as they are needed."""
+    file = None if str(backend) == "cosine" else Archive(backend, "backend")
+    enroller = file.model if file else Cosine()
+    source = Archive(recordings, enroller.scorer.takes)
+    if file:
+        file.require_accepts(source)
+    enrolment = read_enrolment_for(source, enroll)
+
+    def load(models: Array) -> Rows:
+        return join_rows([rows for _, rows in enrolment.enroll(enroller, models)])
+
+    lineage = (file or source).header.lineage
+    names, sizes = enrolment.names, enrolment.sizes
+    return Models(enroller.scorer, names, sizes, load, enroll or recordings, lineage, source.require_alike)
+
+
+def trials_or_all(path: Path | None, models: list[str], tests: list[str]) -> Trials:
+    if path:
+        return read_trials(path)
+    require_memory(64 * len(models) * len(tests), f"scoring all {len(models):,} x {len(tests):,} pairs", "give --trials")
+    return all_pairs(models, tests)
+
+
+def share_of_trials(trials: Trials, test_sizes: Array, job: Job | None) -> Array:
+    """The places of the trials that `job` scores. A test's trials stay together; reading it costs as much as 30."""
+    counts = np.bincount(trials.test, minlength=len(trials.tests))
+    mine = np.zeros(len(counts), bool)
+    mine[share(test_sizes * (counts + 30.0), job)] = True
+    return np.flatnonzero(mine[trials.test])
+
+
+class Scoring:
+    """One job's trials, checked against the models and tests."""
+
+    def __init__(self, models: Models, tests: Path, trials: Path | None, job: Job | None) -> None:
+        self._models, self._tests = models, Archive(tests, models.scorer.takes)
+        models.check_tests(self._tests)
+        sizes = self._tests.item_bytes
+        listed = trials_or_all(trials, models.names, self._tests.ids)
+        self._model_positions = find_ids(listed.models, models.names, trials, models.source).astype(np.int32)
+        self._test_positions = self._tests.find(listed.tests, trials).astype(np.int32)
+        self.places = share_of_trials(listed, sizes[self._test_positions], job)
+        self._trials = listed.subset(self.places)
+
+    def run(self, report: Report = int) -> Trials:
+        trials = self._trials
+        model, test = self._model_positions[trials.model], self._test_positions[trials.test]
+        scores = score_trials(self._models, self._tests, model, test, report)
+        if len(broken := np.flatnonzero(~np.isfinite(scores))):
+            raise DataError(f"{self._tests.path}: the score of `{trials.name(broken[0])}` overflows")
+        return replace(trials, values=scores)
+
+
+def score_trials(models: Models, tests: Archive, model: Array, test: Array, report: Report = int) -> Array:
+    """The score of each trial (model[i], test[i]), which are positions.
+
+    A block of models is loaded, and its tests go by in batches. A batch meets only the models
+    that it has trials with, so nothing the size of models by tests is ever built.
+    """
+    scores = np.empty(len(model))
+    blocks = batches(np.flatnonzero(np.bincount(model)), models.sizes, 8192, MODEL_BYTES)
+    block_of, place_of = np.zeros((2, len(models.sizes)), np.int32)
+    for number, block in enumerate(blocks):
+        block_of[block], place_of[block] = number, np.arange(len(block))
+    keys = block_of[model].astype(np.int64) * len(tests.ids) + test
+    order = np.argsort(keys)
+    keys = keys[order]
+
+    def score_batch(task: tuple[Rows, int, Array]) -> int:
+        rows, number, batch = task
+        first, last = np.searchsorted(keys, number * len(tests.ids) + np.array([batch[0], batch[-1] + 1]))
+        trials = order[first:last]
+        row, column = np.searchsorted(batch, test[trials]), place_of[model[trials]]
+        needed = np.bincount(column, minlength=len(blocks[number])) > 0
+        if needed.mean() < 0.75:
+            rows, column = select(rows, np.flatnonzero(needed)), (np.cumsum(needed) - 1)[column]
+        wanted = np.zeros((len(batch), len(next(iter(rows.values())))), bool)
+        wanted[row, column] = True
+        with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite
+            scores[trials] = models.scorer.score(rows, tests.items(batch), wanted)[row, column]
+        return len(trials)
+
+    for number, block in enumerate(blocks):
+        first, last = np.searchsorted(keys, np.array([number, number + 1]) * len(tests.ids))
+        used = np.flatnonzero(np.bincount(keys[first:last] - number * len(tests.ids)))
+        rows = models.load(block)
+        tasks = [(rows, number, batch) for batch in batches(used, tests.item_bytes, models.scorer.batch, CALL_BYTES)]
+        for count in thread_map(score_batch, tasks):
+            report(count)
+    return scores

@@ -1,0 +1,1 @@
+"""Audio, lists, archives and outside formats."""

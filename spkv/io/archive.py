@@ -1,0 +1,185 @@
+"""Reading an archive: one HDF5 file, or a directory of shards seen as one."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from spkv.errors import DataError, require_memory
+from spkv.io import objects
+from spkv.io.atomic import is_hdf5
+from spkv.io.header import FORMAT_VERSION, ITEMS, KINDS, Header
+from spkv.io.ids import find_ids
+from spkv.io.shards import shard_files
+from spkv.protocols import Array, Items, Rows, Totals, add_totals
+
+
+class Archive:
+    def __init__(self, path: Path, *kinds: str) -> None:
+        """Open `path`, which must be of one of `kinds` if any are given."""
+        self.path = path
+        self.files = shard_files(path) if path.is_dir() else [path]
+        self._open = lru_cache(64)(lambda name: h5py.File(name, "r", locking=False, rdcc_nbytes=0))
+        self._dataset = lru_cache(64)(lambda shard, name: self._open(self.files[shard])[name])
+        headers = [self._read_header(file, kinds) for file in self.files]
+        self.header = headers[0]
+        if path.is_dir():
+            _check_shards(self.files, headers)
+        if kinds and self.kind not in kinds:
+            raise DataError(f"{path}: holds {KINDS[self.kind][0]}, not {_wanted(kinds)}")
+
+    @contextmanager
+    def _reading(self, file: Path) -> Iterator[h5py.File]:
+        try:
+            yield self._open(file)
+        except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise DataError(f"{file}: the archive is damaged or incomplete: {error}") from error
+
+    def _read_header(self, path: Path, kinds: Sequence[str]) -> Header:
+        path.stat()
+        if not is_hdf5(path):
+            raise DataError(f"{path}: not an spkv archive" + (f"; expected {_wanted(kinds)}" if kinds else ""))
+        with self._reading(path) as file:
+            attributes = dict(file.attrs)
+            if "format_version" not in attributes:
+                raise DataError(f"{path}: an HDF5 file, but not an spkv archive; import arrays with `spkv copy`")
+            if attributes["format_version"] > FORMAT_VERSION or attributes["kind"] not in KINDS:
+                raise DataError(f"{path}: written by a later spkv (format {attributes['format_version']}); upgrade")
+            return Header(**{field.name: attributes[field.name] for field in dataclasses.fields(Header)})
+
+    @property
+    def kind(self) -> str:
+        return self.header.kind
+
+    @cached_property
+    def model(self) -> Any:
+        """A model file's object, or what the items of a collection share (None if nothing)."""
+        with self._reading(self.files[0]) as file:
+            if "model" in file:
+                return objects.load(file["model"])
+            return objects.load(file) if "type" in file.attrs else None
+
+    def totals(self) -> Totals:
+        def read(path: Path) -> Totals:
+            with self._reading(path) as file:
+                return objects.load(file)
+
+        return add_totals(map(read, self.files))
+
+    @cached_property
+    def _index(self) -> tuple[list[str], Array, list[Array]]:
+        """All ids, the position at which each shard starts, and each shard's offsets."""
+        ids: list[str] = []
+        starts, offsets = [0], []
+        for path in self.files:
+            with self._reading(path) as file:
+                ids += [name.decode() for name in objects.load(file["ids"]).tolist()]
+                count = len(ids) - starts[-1]
+                starts.append(len(ids))
+                offsets.append(objects.load(file["offsets"]) if "offsets" in file else np.arange(count + 1))
+                if len(offsets[-1]) != count + 1 or np.any(np.diff(offsets[-1]) <= 0):
+                    raise ValueError("its offsets do not match its ids")
+                for name, dataset in _item_datasets(file).items():
+                    if len(dataset) != (offsets[-1][-1] if "ragged" in dataset.attrs else count):
+                        raise ValueError(f"`{name}` does not match its ids")
+        return ids, np.array(starts), offsets
+
+    @property
+    def ids(self) -> list[str]:
+        return self._index[0]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Frames per recording; 1 for items of fixed size."""
+        return np.concatenate([np.diff(offsets) for offsets in self._index[2]])
+
+    @cached_property
+    def layout(self) -> dict[str, tuple[bool, tuple[int, ...]]]:
+        """For each per-item dataset: whether `offsets` cuts it, and the shape of one row."""
+        if not self.ids:
+            raise DataError(f"{self.path}: the archive is empty")
+        with self._reading(self.files[int(np.argmax(np.diff(self._index[1]) > 0))]) as file:
+            return {name: ("ragged" in d.attrs, d.shape[1:]) for name, d in _item_datasets(file).items()}
+
+    @property
+    def dimension(self) -> int:
+        return self.layout[ITEMS[self.kind]][1][-1]
+
+    @cached_property
+    def item_bytes(self) -> Array:
+        row_bytes = [(ragged, 4 * int(np.prod(shape))) for ragged, shape in self.layout.values()]
+        return sum((size * self.sizes ** int(ragged) for ragged, size in row_bytes), np.zeros_like(self.sizes))
+
+    def find(self, ids: Sequence[str], source: object) -> Array:
+        """The positions of `ids`, which come from `source`."""
+        return find_ids(ids, self.ids, source, self.path)
+
+    def _read(self, name: str, positions: Array) -> Items:
+        _, starts, offsets = self._index
+        ragged = self.layout[name][0]
+        require_memory(float(self.item_bytes[positions].sum()), f"reading {self.path}", "use a subset of it")
+        shards = np.searchsorted(starts, positions, side="right") - 1
+        breaks = np.flatnonzero((np.diff(positions) != 1) | (np.diff(shards) != 0)) + 1
+        parts: list[Array] = []
+        for first, end in zip([0, *breaks], [*breaks, len(positions)]):  # one read per consecutive run
+            shard = int(shards[first])
+            start = int(positions[first] - starts[shard])
+            stop = start + int(end - first)
+            with self._reading(self.files[shard]):
+                dataset = self._dataset(shard, name)
+                if ragged:
+                    edges = offsets[shard][start : stop + 1]
+                    parts += np.split(dataset[edges[0] : edges[-1]], edges[1:-1] - edges[0])
+                else:
+                    parts.append(dataset[start:stop])
+        if ragged:
+            return parts
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def items(self, positions: Array | None = None) -> Items:
+        """Frames (a list), vectors or adapted means; all of them by default."""
+        return self._read(ITEMS[self.kind], np.arange(len(self.ids)) if positions is None else positions)
+
+    def rows(self, positions: Array) -> Rows:
+        return {name: self._read(name, positions) for name in self.layout}
+
+    def require_accepts(self, data: "Archive") -> None:
+        """Refuse `data` unless this model was made for it."""
+        self._require(self.header.accepts, data)
+
+    def require_alike(self, other: "Archive") -> None:
+        self._require(self.header.fingerprint, other)
+
+    def _require(self, fingerprint: str, other: "Archive") -> None:
+        if other.header.fingerprint != fingerprint:
+            raise DataError(
+                f"{self.path} [{self.header.lineage}] and {other.path} [{other.header.lineage}] do not belong "
+                "together: they come from different front ends, settings or models (see `spkv info`)"
+            )
+
+
+def _item_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
+    return {name: file[name] for name in file if name not in ("ids", "offsets", "model")}
+
+
+def _wanted(kinds: Sequence[str]) -> str:
+    return " or ".join(f"{KINDS[kind][0]} (from `spkv {KINDS[kind][1]}`)" for kind in kinds)
+
+
+def _check_shards(files: list[Path], headers: list[Header]) -> None:
+    runs = [(header.kind, header.fingerprint, header.run) for header in headers]
+    usual = Counter(runs).most_common(1)[0][0]
+    for path, header, run in zip(files, headers, runs):
+        if header.job != path.name:
+            raise DataError(f"{path}: a repeated or foreign shard: it was written as {header.job or 'a whole archive'}")
+        if run != usual:
+            raise DataError(
+                f"{path}: a stale or foreign shard: its inputs or options differ from those of "
+                f"{files[runs.index(usual)].name} (it was made by: {header.command})"
+            )

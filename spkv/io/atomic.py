@@ -1,0 +1,63 @@
+"""Outputs appear whole or not at all."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from spkv.errors import DataError
+
+
+def is_hdf5(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(8) == b"\x89HDF\r\n\x1a\n"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary name beside `path`; rename it to `path` if the block succeeds."""
+    target = path.resolve()
+    if target.is_dir():
+        raise DataError(f"{path}: is a directory; name a file for the output")
+    if target.exists() and not target.is_file():
+        raise DataError(f"{path}: this output must be a regular file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.partial")
+    try:
+        yield temporary
+        with open(temporary, "rb") as file:
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(temporary)):
+            cause = os.strerror(error.errno) if error.errno else error
+            raise DataError(f"{path}: cannot write: {cause}") from error
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_output(path: Path) -> Iterator[TextIO]:
+    """`-` is stdout; pipes and devices are written directly."""
+    if str(path) in ("-", "/dev/stdout"):
+        yield sys.stdout
+    elif path.is_fifo() or path.is_char_device():
+        with open(path, "w", encoding="utf-8") as file:
+            yield file
+    elif is_hdf5(path):
+        raise DataError(f"{path}: is an archive, and the output is text; remove it first if that is meant")
+    else:
+        with replacing(path) as temporary, open(temporary, "w", encoding="utf-8") as file:
+            yield file
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """An unchanged file keeps its date, so that work made from it is not redone."""
+    if not path.is_file() or path.read_bytes() != text.encode():
+        with text_output(path) as file:
+            file.write(text)

@@ -1,0 +1,216 @@
+"""Trial lists, keys and score lists, held as integer columns so that ten million lines are cheap."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from spkv.errors import DataError, examples
+from spkv.io.ids import near_miss, positions_of
+from spkv.io.lists import TITLE_HINT, content_lines, read_blocks, spaced
+from spkv.parallel import slices
+from spkv.protocols import Array
+
+LABELS = {
+    **dict.fromkeys(("target", "tgt", "1", "true", "yes", "same"), True),
+    **dict.fromkeys(("nontarget", "non-target", "non_target", "imp", "impostor", "imposter"), False),
+    **dict.fromkeys(("0", "-1", "false", "no", "different"), False),
+}
+FORMS = {"trial": "model test", "label": "model test target|nontarget", "score": "model test score"}
+
+
+@dataclass(frozen=True)
+class Trials:
+    models: list[str]
+    tests: list[str]
+    model: Array  # (n,) positions in `models`
+    test: Array  # (n,) positions in `tests`
+    values: Array  # (n,) scores, labels (true for a target), or zeros
+
+    def __len__(self) -> int:
+        return len(self.model)
+
+    def name(self, trial: int) -> str:
+        return f"{self.models[self.model[trial]]} {self.tests[self.test[trial]]}"
+
+    def subset(self, chosen: Array) -> "Trials":
+        return replace(self, model=self.model[chosen], test=self.test[chosen], values=self.values[chosen])
+
+    def codes(self) -> Array:
+        return self.model.astype(np.int64) * len(self.tests) + self.test
+
+    def locate(self, wanted: "Trials") -> Array:
+        """The position here of each trial of `wanted`, or -1."""
+        model = positions_of(wanted.models, self.models)[wanted.model]
+        test = positions_of(wanted.tests, self.tests)[wanted.test]
+        codes, own = np.where((model < 0) | (test < 0), -1, model * len(self.tests) + test), self.codes()
+        if np.array_equal(codes, own):
+            return np.arange(len(own))
+        order, asked = np.argsort(own), np.argsort(codes)  # sorted look-ups stay in cache
+        found = np.empty(len(codes), np.int64)
+        found[asked] = order[np.minimum(np.searchsorted(own[order], codes[asked]), len(own) - 1)]
+        return np.where(own[found] == codes, found, -1)
+
+    def values_for(self, wanted: "Trials", source: object, asker: object, hint: str = "") -> Array:
+        positions = self.locate(wanted)
+        if len(missing := np.flatnonzero(positions < 0)):
+            lacking = wanted.subset(missing[:1000])
+            near = near_miss([wanted.models[i] for i in lacking.model], self.models)
+            near = near or near_miss([wanted.tests[i] for i in lacking.test], self.tests)
+            raise DataError(
+                f"{source}: no score for {len(missing):,} of the {len(wanted):,} trials of {asker}: "
+                f"{examples([wanted.name(i) for i in missing[:4]])}{near}{hint}"
+            )
+        return self.values[positions]
+
+
+def all_pairs(models: list[str], tests: list[str]) -> Trials:
+    model, test = np.indices((len(models), len(tests)), dtype=np.int32).reshape(2, -1)
+    return Trials(models, tests, model, test, np.zeros(len(model), bool))
+
+
+def make_trials(rows: Sequence[tuple[str, str, object]]) -> Trials:
+    models, tests = _Numbering(), _Numbering()
+    model, test = models.number([row[0] for row in rows]), tests.number([row[1] for row in rows])
+    return Trials(models.names(), tests.names(), model, test, np.array([row[2] for row in rows]))
+
+
+class _Numbering:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+
+    def number(self, names: Sequence[str]) -> Array:
+        return np.fromiter(map(self._numbers.__getitem__, names), np.int32, len(names))
+
+    def names(self) -> list[str]:
+        return list(self._numbers)
+
+
+def _columns(path: Path, blocks: Iterator[tuple[int, str]], width: int, form: str) -> Iterator[tuple[Array, list]]:
+    """Line numbers and columns, a block at a time. `width` 0 takes the first row's."""
+    for first, text in blocks:
+        # With a marker for each line end, one split of the block shows whether all its lines are full rows.
+        lines = np.arange(first, first + text.count("\n"))
+        tokens = spaced(text).replace("\n", " \0 ").split()
+        full = len(tokens) == len(lines) * (width + 1) and tokens[width :: width + 1].count("\0") == len(lines)
+        if not (width and full) or re.search(r"^\W*#", text if "#" in text else "", re.MULTILINE):
+            rows = [(number, spaced(line).split()) for number, line in content_lines(first, text)]
+            if not rows:
+                continue
+            titled = not width and len(rows) > 2 and len(rows[0][1]) != len(rows[1][1]) == len(rows[2][1])
+            width = width or len(rows[titled][1])
+            for number, fields in rows:
+                if len(fields) != width:
+                    raise _wrong_width(path, number, fields, form, titled)
+            lines = np.array([number for number, _ in rows])
+            tokens = [token for _, fields in rows for token in (*fields, "\0")]
+        if len(lines):
+            yield lines, [tokens[column :: width + 1] for column in range(width)]
+
+
+def _wrong_width(path: Path, line: int, fields: list[str], form: str, titled: bool = False) -> DataError:
+    comma = len(fields) > 3 and fields[-1][:1].isdigit() and fields[-2].lstrip("+-").isdigit()
+    hint = TITLE_HINT if titled else " (numbers take a decimal point, and no comma)" if comma else ""
+    return DataError(f"{path}:{line}: expected `{form}`, found {len(fields)} fields: {' '.join(fields)[:80]}{hint}")
+
+
+def _is_score(text: str) -> bool:
+    try:
+        return bool(np.isfinite(float(text)))
+    except ValueError:
+        return False
+
+
+def _is_label(text: str) -> bool:
+    return text.lower() in LABELS
+
+
+def _places(header: list[str], columns: list[list[str]], value: str) -> tuple[int, int, int] | None:
+    """Which columns hold the model, the test and the value."""
+    if header:
+        words = "score|llr" if value == "score" else "label|target(?!speaker|id)|key|type"
+        named = [i for i, name in enumerate(header) if re.search(words, name)]
+        others = [i for i, name in enumerate(header) if not re.search("score|llr|label|type|key|target$", name)]
+        if len(others) >= 2 and (named or value == "trial"):
+            model, test = others[:2]
+            if "test" in header[model] or re.search("model|enrol", header[test]):
+                model, test = test, model
+            return model, test, named[0] if named else 0
+    if len(columns) == 2 and value == "trial":
+        return 0, 1, 0
+    if len(columns) == 4 and value == "score" and {*columns[3]} <= {"accept", "reject", "target", "nontarget"}:
+        return 0, 1, 2
+    if len(columns) != 3:
+        return None
+    fits: Callable[[str], bool] = _is_score if value == "score" else _is_label
+    value_first = all(map(fits, columns[0][:100])) and not any(map(fits, columns[2][:100]))  # as in VoxCeleb
+    return (1, 2, 0) if value_first else (0, 1, 2)
+
+
+def _parse_values(path: Path, lines: Array, texts: list[str], value: str) -> Array:
+    if value == "trial":
+        return np.zeros(len(texts), bool)
+    try:
+        if value == "label":
+            spellings = {text: LABELS[text.lower()] for text in set(texts)}
+            return np.fromiter(map(spellings.__getitem__, texts), bool, len(texts))
+        scores = np.fromiter(map(float, texts), np.float64, len(texts))
+        if np.isfinite(scores).all():
+            return scores
+    except (KeyError, ValueError):
+        pass
+    fits, expected = (_is_score, "a finite number") if value == "score" else (_is_label, "target or nontarget")
+    row = next(i for i, text in enumerate(texts) if not fits(text))
+    hint = TITLE_HINT if lines[row] == 1 else ""
+    raise DataError(f"{path}:{lines[row]}: the {value} `{texts[row][:40]}` is not {expected}{hint}")
+
+
+def _read(path: Path, value: str) -> Trials:
+    header, blocks = read_blocks(path)
+    models, tests = _Numbering(), _Numbering()
+    parts, places = [], None
+    for lines, columns in _columns(path, blocks, len(header), " ".join(header) or FORMS[value]):
+        if not (places := places or _places(header, columns, value)):
+            raise _wrong_width(path, lines[0], [column[0] for column in columns], FORMS[value])
+        model, test, values = (columns[place] for place in places)
+        if "side" in header:  # SRE 2016 and later: a test is a segment and a side, which is `a` if it has one
+            sides = map(str.upper, columns[header.index("side")])
+            test = [name if side == "A" else f"{name}-{side}" for name, side in zip(test, sides)]
+        parts.append((models.number(model), tests.number(test), _parse_values(path, lines, values, value), lines))
+    if not parts:
+        raise DataError(f"{path}: the list is empty")
+    *numbers, lines = map(np.concatenate, zip(*parts))
+    trials = Trials(models.names(), tests.names(), *numbers)
+    ordered = np.sort(trials.codes())
+    if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
+        first, second = np.flatnonzero(trials.codes() == repeats[0])[:2]
+        raise DataError(
+            f"{path}: the trial `{trials.name(first)}` is on both line {lines[first]} and line {lines[second]} "
+            f"({len(repeats):,} repeats in all)"
+        )
+    return trials
+
+
+def read_trials(path: Path) -> Trials:
+    return _read(path, "trial")
+
+
+def read_key(path: Path) -> Trials:
+    return _read(path, "label")
+
+
+def read_score_list(path: Path) -> Trials:
+    return _read(path, "score")
+
+
+def write_lines(file: TextIO, trials: Trials, describe: Callable[[float], str] = "{:.9g}".format) -> None:
+    """Lines `model test value`."""
+    models, tests = np.array(trials.models, object), np.array(trials.tests, object)
+    for part in slices(len(trials), 2**16):
+        values = map(describe, trials.values[part].tolist())
+        file.write("\n".join(map(" ".join, zip(models[trials.model[part]], tests[trials.test[part]], values))) + "\n")

@@ -1,0 +1,1 @@
+"""Launching job arrays on this machine or on Slurm."""

@@ -1,0 +1,1 @@
+"""Vector kernels, dictionaries, and one module per sequence kernel."""

@@ -1,0 +1,63 @@
+"""Threads. BLAS runs on one thread and work is cut into fixed pieces here, so that results
+do not depend on the number of threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+_threads: int | None = None
+
+
+def default_threads() -> int:
+    setting = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
+    if setting.isdecimal() and int(setting) > 0:
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def set_threads(count: int) -> None:
+    global _threads
+    _threads = count
+
+
+def threads() -> int:
+    return _threads or default_threads()
+
+
+def thread_map(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
+    """Like `map`, in order, with a bounded number of pieces in flight. Nested calls run inline."""
+    pieces = iter(pieces)
+    first = list(islice(pieces, 2))
+    if len(first) < 2 or threads() == 1 or hasattr(_worker, "busy"):
+        yield from map(function, chain(first, pieces))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads(), initializer=lambda: setattr(_worker, "busy", True))
+    pending: deque[Any] = deque()
+    try:
+        for piece in chain(first, pieces):
+            pending.append(pool.submit(function, piece))
+            if len(pending) > 2 * threads():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def thread_each(function: Callable[[Piece], object], pieces: Iterable[Piece]) -> None:
+    deque(thread_map(function, pieces), maxlen=0)
+
+
+def slices(length: int, step: int) -> list[slice]:
+    """Near-equal slices of at most `step` that cover range(length)."""
+    count = -(-length // step)
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]

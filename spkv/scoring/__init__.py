@@ -1,0 +1,1 @@
+"""What happens to scores: normalisation, fusion, metrics and plots."""

@@ -1,0 +1,1 @@
+"""The libsvm call, and speaker models made with it."""
