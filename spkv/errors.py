@@ -1,6 +1,7 @@
 """The errors that users see, and helpers for their messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class DataError(Exception):
@@ -26,3 +27,12 @@ def require_memory(needed: float, purpose: str, remedy: str) -> None:
         raise DataError(
             f"{purpose} needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is available; {remedy}"
         )
+
+
+@contextmanager
+def about(source: object) -> Iterator[None]:
+    """Name the file in errors from the numerical packages, which know no paths."""
+    try:
+        yield
+    except DataError as error:
+        raise (error if str(error).startswith(str(source)) else DataError(f"{source}: {error}")) from None

@@ -65,10 +65,13 @@ class Enroller(Protocol):
     def enroll(self, speakers: Sequence[Items]) -> Rows: ...
 
 
+def count_rows(rows: Rows) -> int:
+    return len(next(iter(rows.values())))
+
+
 def select(rows: Rows, indices: Array) -> Rows:
     return {
-        name: [value[i] for i in indices] if isinstance(value, list) else value[indices]
-        for name, value in rows.items()
+        name: [value[i] for i in indices] if isinstance(value, list) else value[indices] for name, value in rows.items()
     }
 
 

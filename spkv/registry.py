@@ -17,7 +17,7 @@ VECTOR_KERNELS = ("linear", "rbf", "poly", "cauchy", "laplace")
 
 # train-svm --kernel: the kind of archive taken, and a function from impostors and options to an Enroller.
 SVM_KERNELS = {
-    **{name: ("vectors", "spkv.svm.speakers:start") for name in VECTOR_KERNELS},
+    **dict.fromkeys(VECTOR_KERNELS, ("vectors", "spkv.svm.speakers:start")),
     "product": ("gmms", "spkv.kernels.product:start"),
     "top": ("features", "spkv.kernels.top:start"),
     "frames": ("features", "spkv.kernels.frames:start"),

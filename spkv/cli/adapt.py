@@ -12,11 +12,21 @@ from spkv.io.shards import Job
 @click.option("--relevance", type=POSITIVE, default=14.0, help="Frames that move a mean halfway.")
 @click.option("--top", type=COUNT, default=10, help="UBM components per frame when these models score.")
 @options.enroll
+@options.drop_missing
 @options.job
 @click.argument("ubm", type=INPUT)
 @click.argument("feats", type=INPUT)
 @click.argument("output", metavar="GMMS", type=OUTPUT)
-def command(relevance: float, top: int, enroll: Path | None, job: Job | None, ubm: Path, feats: Path, output: Path) -> str:
+def command(
+    relevance: float,
+    top: int,
+    enroll: Path | None,
+    drop_missing: bool,
+    job: Job | None,
+    ubm: Path,
+    feats: Path,
+    output: Path,
+) -> str:
     """Make each speaker's GMM by MAP adaptation of the UBM's means.
 
     \b
@@ -34,4 +44,4 @@ def command(relevance: float, top: int, enroll: Path | None, job: Job | None, ub
     made = background.header
     attributes = header("gmms", fingerprint(made.fingerprint, relevance), f"{made.lineage} > map", made.accepts)
     enroller = MapModels(background.model, relevance, top)
-    return save_speakers(output, attributes, enroller, read_enrolment_for(features, enroll), job)
+    return save_speakers(output, attributes, enroller, read_enrolment_for(features, enroll, drop_missing), job)

@@ -6,14 +6,15 @@ import click
 
 from spkv.cli import options
 from spkv.cli.options import INPUT, NATURAL, Number
-from spkv.cli.stage import Stage, about
+from spkv.cli.stage import Stage
+from spkv.errors import about
 
 
 @click.command(cls=Stage)
 @options.as_json
 @options.costs(multiple=True)
 @click.option("--threshold", type=Number(), help="Also give the actual DCF of accepting scores from here up.")
-@click.option("--drop-missing", is_flag=True, help="Leave out, and count, the trials that have no score.")
+@options.drop_missing
 @click.option("--data", type=INPUT, help="The trials' data directory: adds figures by sex, and confidence intervals.")
 @click.option("--conditions", type=INPUT, help="Lines `id condition` for the models or tests: adds figures for each.")
 @click.option("--compare", type=INPUT, help="Another system's scores, for a paired comparison. Needs --data.")

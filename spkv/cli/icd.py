@@ -5,7 +5,8 @@ import click
 
 from spkv.cli import options
 from spkv.cli.options import COUNT, INPUT, OUTPUT, Number
-from spkv.cli.stage import Stage, about, progress
+from spkv.cli.stage import Stage, progress
+from spkv.errors import about
 from spkv.registry import VECTOR_KERNELS
 
 
@@ -56,6 +57,8 @@ def command(
         entries = mixture.model.means.astype("float32")
     else:
         with about(feats), progress(size, "entries") as advance:
-            entries = kmeans(frames, size, seed)[0] if vq else frames[icd(vector_kernel, frames, size, residual, advance)]
+            entries = (
+                kmeans(frames, size, seed)[0] if vq else frames[icd(vector_kernel, frames, size, residual, advance)]
+            )
     save_model(output, "dictionary", f"{kernel} dictionary", Dictionary(entries, vector_kernel), features)
     return f"{len(entries):,} entries from {len(frames):,} frames"

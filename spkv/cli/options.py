@@ -39,17 +39,22 @@ class _DataPath(click.Path):
 INPUT = click.Path(path_type=Path, readable=False)
 OUTPUT = click.Path(path_type=Path, readable=False)
 FOLDER = click.Path(path_type=Path, readable=False)  # read or filled by the stage in its own way
+IMPORTED = click.Path(path_type=Path, readable=False)  # may point to other files
 DATA = _DataPath()
 
 
 def files_behind(kind: click.ParamType, value: Any) -> list[Any]:
     """The files that an argument of this type reads."""
-    if kind not in (INPUT, DATA) or value is None:
+    if kind not in (INPUT, IMPORTED, DATA) or value is None:
         return []
     if isinstance(value, tuple):
         return [file for part in value for file in files_behind(kind, part)]
     if isinstance(value, Data):
         return files_behind(INPUT, value.path) + [r.source.path for r in value.recordings if r.source.path]
+    if kind is IMPORTED:
+        from spkv.io.formats import referenced_files
+
+        return files_behind(INPUT, value) + referenced_files(value)
     return sorted(path for path in value.glob("[!.]*") if path.is_file()) if value.is_dir() else [value]
 
 
@@ -95,13 +100,16 @@ def _costs(ctx: click.Context, param: click.Parameter, value: Any) -> Any:
             raise click.BadParameter("costs must be positive, and the prior between 0 and 1")
         return miss, false_alarm, prior
 
-    return tuple(map(parse, value)) if param.multiple else parse(value)
+    return tuple(map(parse, value)) if param.multiple else value and parse(value)
 
 
-def costs(multiple: bool = False) -> Any:
+def costs(multiple: bool = False, default: str | None = "10,1,0.01") -> Any:
     text = "Costs of a miss and a false alarm, and the target prior." + " May be repeated." * multiple
-    default = ["10,1,0.01"] if multiple else "10,1,0.01"
-    return click.option("--costs", metavar="MISS,FA,PRIOR", default=default, multiple=multiple, callback=_costs, help=text)
+    text += "" if default else "  [default: the system's]"
+    value = [default] if multiple else default
+    return click.option(
+        "--costs", metavar="MISS,FA,PRIOR", default=value, multiple=multiple, callback=_costs, help=text
+    )
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -139,7 +147,7 @@ kernel_shape = together(
     click.option("--rho", type=POSITIVE, help="Width of a radial kernel.  [default: sqrt(d * mean variance)]"),
     click.option("--degree", type=click.IntRange(1, 20), help="poly: the degree.  [default: 3]"),
     click.option("--offset", type=Number(0), help="poly: added to x.y.  [default: 1]"),
-    click.option("--spherical", is_flag=True, default=None, help="poly: scale to k(x,x) = 1."),
+    click.option("--spherical/--no-spherical", default=None, help="Scale to k(x,x) = 1.  [poly: no; product: yes]"),
 )
 svm_shape = together(
     click.option("--cost", type=POSITIVE, help="C times the impostors' spread.  [default: 1000, a hard margin]"),
@@ -153,3 +161,9 @@ normalisation = together(
 )
 labels = click.option("--data", type=INPUT, multiple=True, help="Directory that names the speakers. May be repeated.")
 sample_items = click.option("--sample", type=NATURAL, default=0, help="Take this many recordings at random; 0 for all.")
+drop_missing = click.option(
+    "--drop-missing", is_flag=True, help="Leave out, and count, what lacks a recording or a score."
+)
+min_speech = click.option(
+    "--min-speech", type=Number(0), default=2.0, help="Refuse a recording with fewer seconds of speech."
+)

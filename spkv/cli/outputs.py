@@ -10,9 +10,9 @@ import click
 from spkv.cli.stage import header, progress
 from spkv.errors import DataError
 from spkv.flow.batches import mapped, share
+from spkv.flow.enrolment import Enrolment
 from spkv.flow.pools import Pool
 from spkv.flow.training import Background
-from spkv.flow.enrolment import Enrolment
 from spkv.io.archive import Archive
 from spkv.io.header import Header
 from spkv.io.objects import fingerprint
@@ -44,7 +44,7 @@ def save_speakers(output: Path, attributes: Header, enroller: Enroller, enrolmen
         for names, rows in enrolment.enroll(enroller, models):
             writer.append(names, rows)
             advance(len(names))
-    return f"{len(models):,} models"
+    return f"{len(models):,} models" + f" ({enrolment.dropped:,} dropped)" * bool(enrolment.dropped)
 
 
 def labelled(train: Callable[..., Any], kind: str, pool: Pool, data: tuple[Path, ...]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def accumulate(model: Trainable, background: Background) -> Totals:
 
 
 def _statistics_fingerprint(model: Trainable, features: Archive) -> str:
-    return fingerprint(features.header.fingerprint, model)
+    return fingerprint(features.header.fingerprint, getattr(model, "statistics_depend_on", model))
 
 
 def save_statistics(output: Path, model: Trainable, background: Background) -> str:

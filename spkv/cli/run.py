@@ -49,7 +49,9 @@ def command(
     else:
         from spkv.jobs.local import run_locally
 
-        launch = partial(run_locally, threads=threads or parallel.default_threads(), most_at_once=max_jobs_run or MAX_JOBS)
+        launch = partial(
+            run_locally, threads=threads or parallel.default_threads(), most_at_once=max_jobs_run or MAX_JOBS
+        )
     with plain_errors("run"):
         tasks = parse_array(words)
         run_array(tasks, launch, 2 * slurm if retries is None else retries, partial(click.echo, err=True))

@@ -12,12 +12,20 @@ from spkv.io.shards import Job
 @options.trials
 @click.option("--backend", type=INPUT, help="A back end, or `cosine`. MODELS is then the recordings to enrol.")
 @options.enroll
+@options.drop_missing
 @options.job
 @click.argument("models", type=INPUT)
 @click.argument("tests", type=INPUT)
 @click.argument("output", metavar="SCORES", type=OUTPUT)
 def command(
-    trials: Path | None, backend: Path | None, enroll: Path | None, job: Job | None, models: Path, tests: Path, output: Path
+    trials: Path | None,
+    backend: Path | None,
+    enroll: Path | None,
+    drop_missing: bool,
+    job: Job | None,
+    models: Path,
+    tests: Path,
+    output: Path,
 ) -> str:
     """Write lines `model test score`, in the trial list's order.
 
@@ -32,9 +40,9 @@ def command(
 
     if enroll and not backend:
         raise click.UsageError("--enroll goes with --backend; other models are enrolled by `adapt` or `train-svm`")
-    speakers = enrolled_models(backend, models, enroll) if backend else stored_models(models)
-    scoring = Scoring(speakers, tests, trials, job)
+    speakers = enrolled_models(backend, models, enroll, drop_missing) if backend else stored_models(models)
+    scoring = Scoring(speakers, tests, trials, job, drop_missing)
     with progress(len(scoring.places), "trials") as advance:
         scores = scoring.run(advance)
-    save_scores(output, header("scores", "", speakers.lineage), scores, scoring.places)
-    return f"{len(scores):,} trials"
+    save_scores(output, header("scores", "", speakers.archive.header.lineage), scores, scoring.places)
+    return f"{len(scores):,} trials" + f" ({scoring.dropped:,} dropped)" * bool(scoring.dropped)

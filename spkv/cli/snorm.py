@@ -19,4 +19,4 @@ def command(z_cohort: Path, t_cohort: Path, top: int | None, scores: Path, outpu
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {"model": z_cohort, "test": t_cohort}, top or 0, output):,} trials"
+    return f"{normalise_file(scores, {'model': z_cohort, 'test': t_cohort}, top or 0, output):,} trials"

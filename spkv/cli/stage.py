@@ -99,16 +99,9 @@ def header(kind: str, fingerprint: str, lineage: str, accepts: str = "") -> Head
     """The root attributes for the running stage's output."""
     ctx = click.get_current_context()
     job = ctx.params.get("job")
-    return Header(kind, fingerprint, lineage, accepts, ctx.meta["command"], ctx.meta["run"], job.shard_name if job else "")
-
-
-@contextmanager
-def about(source: object) -> Iterator[None]:
-    """Name the file in errors from the numerical packages, which know no paths."""
-    try:
-        yield
-    except DataError as error:
-        raise (error if str(error).startswith(str(source)) else DataError(f"{source}: {error}")) from None
+    return Header(
+        kind, fingerprint, lineage, accepts, ctx.meta["command"], ctx.meta["run"], job.shard_name if job else ""
+    )
 
 
 @contextmanager

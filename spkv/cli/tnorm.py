@@ -18,4 +18,4 @@ def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {"test": cohort}, top or 0, output):,} trials"
+    return f"{normalise_file(scores, {'test': cohort}, top or 0, output):,} trials"

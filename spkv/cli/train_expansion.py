@@ -6,7 +6,8 @@ import click
 from spkv import registry
 from spkv.cli import options
 from spkv.cli.options import COUNT, INPUT, NATURAL, OUTPUT, POSITIVE, Number
-from spkv.cli.stage import Stage, about
+from spkv.cli.stage import Stage
+from spkv.errors import about
 from spkv.io.shards import Job
 
 

@@ -6,7 +6,8 @@ import click
 from spkv import registry
 from spkv.cli import options
 from spkv.cli.options import COUNT, INPUT, OUTPUT, POSITIVE
-from spkv.cli.stage import Stage, about, header
+from spkv.cli.stage import Stage, header
+from spkv.errors import about
 from spkv.io.shards import Job
 
 
@@ -14,6 +15,7 @@ from spkv.io.shards import Job
 @click.option("--impostors", type=INPUT, multiple=True, required=True, help="Negative examples. May be repeated.")
 @options.max_impostors
 @options.enroll
+@options.drop_missing
 @click.option("--kernel", type=click.Choice(list(registry.SVM_KERNELS)), default="linear", help="Between recordings.")
 @options.svm_shape
 @click.option("--ubm", type=INPUT, help="top: the UBM.")
@@ -32,6 +34,7 @@ def command(
     impostors: tuple[Path, ...],
     max_impostors: int,
     enroll: Path | None,
+    drop_missing: bool,
     kernel: str,
     seed: int,
     job: Job | None,
@@ -50,15 +53,15 @@ def command(
     import numpy as np
 
     from spkv.cli.outputs import save_speakers
-    from spkv.flow.pools import read_pool
     from spkv.flow.enrolment import read_enrolment_for
+    from spkv.flow.pools import read_pool
     from spkv.io.archive import Archive
 
     kind, target = registry.SVM_KERNELS[kernel]
     start = registry.load(target)
     chosen = options.given(start, kernel, settings)
     source = Archive(vectors, kind)
-    enrolment = read_enrolment_for(source, enroll)
+    enrolment = read_enrolment_for(source, enroll, drop_missing)
     pool = read_pool(impostors, kind, max_impostors, seed)
     pool.archives[0].require_alike(source)
     pool.refuse_overlap(source, np.concatenate(enrolment.members))

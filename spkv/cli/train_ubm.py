@@ -4,7 +4,8 @@ import click
 
 from spkv.cli import options
 from spkv.cli.options import INPUT, NATURAL, OUTPUT, POSITIVE, Number
-from spkv.cli.stage import Stage, about
+from spkv.cli.stage import Stage
+from spkv.errors import about
 from spkv.io.shards import Job
 
 LIMITS = {"floor": 0.5, "ceiling": 10.0, "tolerance": 0.002}
@@ -80,4 +81,6 @@ def command(
             if not ubm.learns_from:
                 break
     save_model(output, "ubm", f"ubm {len(ubm.weights)}", ubm, features)
-    return f"{len(ubm.weights)} components, {background.size('frames'):,} frames" + ", converged" * (not ubm.learns_from)
+    return f"{len(ubm.weights)} components, {background.size('frames'):,} frames" + ", converged" * (
+        not ubm.learns_from
+    )

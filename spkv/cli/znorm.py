@@ -20,4 +20,4 @@ def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {"model": cohort}, top or 0, output):,} trials"
+    return f"{normalise_file(scores, {'model': cohort}, top or 0, output):,} trials"

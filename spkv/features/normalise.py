@@ -13,7 +13,7 @@ from spkv.protocols import Array
 def _column_means(frames: Array) -> Array:
     parts = slices(len(frames), 4096)  # float32 within a part, float64 across
     totals = [np.ones(part.stop - part.start, np.float32) @ frames[part] for part in parts]
-    return (np.sum(totals, axis=0, dtype=np.float64) / len(frames)).astype(np.float32)
+    return np.asarray(np.sum(totals, axis=0, dtype=np.float64) / len(frames), np.float32)
 
 
 def standardise(frames: Array, variance: bool) -> Array:

@@ -9,7 +9,7 @@ MIN_FRAMES = 10
 BINS = 128
 ITERATIONS = 8
 DIGITAL_SILENCE = np.log(10 * POWER_FLOOR)
-MIN_DEVIATION = 0.1  # of log energy; below it the sound is a steady tone or hum
+MIN_DEVIATION = 0.25  # of log energy; below it the sound is a steady tone, hum or hiss
 
 
 def speech_frames(log_energy: Array) -> Array:

@@ -1,18 +1,18 @@
 """Which recordings make each model, and enrolling them in batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from spkv.flow.batches import Report, batches
+from spkv.flow.batches import batches
 from spkv.io.archive import Archive
 from spkv.io.ids import find_ids, original_id
 from spkv.io.lists import read_enrolment
 from spkv.parallel import thread_map
-from spkv.protocols import Array, Enroller, Items, Rows, Scorer, select
+from spkv.protocols import Array, Enroller, Items, Rows
 
 CALL_BYTES = 2**24  # of recordings in one call of an enroller or scorer
 
@@ -22,6 +22,7 @@ class Enrolment:
     archive: Archive
     names: list[str]
     members: list[Array]  # each model's positions in the archive
+    dropped: int = 0  # listed models that have none
 
     @cached_property
     def sizes(self) -> Array:
@@ -37,10 +38,12 @@ class Enrolment:
         def work(batch: Array) -> tuple[list[str], Rows]:
             return [self.names[model] for model in batch], enroller.enroll(self.items(batch))
 
+        if getattr(enroller, "parallel", False):  # it spreads each call over the threads itself
+            return map(work, batches(models, self.sizes, 1024, 8 * CALL_BYTES))
         return thread_map(work, batches(models, self.sizes, enroller.scorer.batch, CALL_BYTES))
 
 
-def read_enrolment_for(archive: Archive, path: Path | None) -> Enrolment:
+def read_enrolment_for(archive: Archive, path: Path | None, drop_missing: bool = False) -> Enrolment:
     """A listed recording brings its copies and pieces. Without a list, each item is a model."""
     archive.layout  # noqa: B018 (refuses an empty archive)
     if path is None:
@@ -50,8 +53,10 @@ def read_enrolment_for(archive: Archive, path: Path | None) -> Enrolment:
     for position, name in enumerate(archive.ids):
         for key in {name, original_id(name)}:
             family.setdefault(key, []).append(position)
-    find_ids([name for names in groups.values() for name in names], list(family), path, archive.path)
-    return Enrolment(archive, list(groups), [np.concatenate([family[n] for n in names]) for names in groups.values()])
+    kept = {model: own for model, names in groups.items() if (own := [family[n] for n in names if n in family])}
+    if not (drop_missing and kept):
+        find_ids([name for names in groups.values() for name in names], list(family), path, archive.path)
+    return Enrolment(archive, list(kept), list(map(np.concatenate, kept.values())), len(groups) - len(kept))
 
 
 def join_rows(parts: list[Rows]) -> Rows:

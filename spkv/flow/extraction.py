@@ -1,6 +1,7 @@
 """Audio to frames for many recordings, gathering the unusable ones."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,13 +38,13 @@ class Extractor:
         try:
             audio = decode(group[0].source, self.front_end.rate, self.front_end.high_hz, self.allow_pipes)
         except DataError as error:
-            result.unusable += [_fault(recording, error) for recording in group]
+            result.unusable += [fault(recording, error) for recording in group]
             return
         for recording in group:
             try:
                 versions = self._versions(recording.id, audio.cut(recording, self.channel))
             except DataError as error:
-                result.unusable.append(_fault(recording, error))
+                result.unusable.append(fault(recording, error))
             else:
                 result.ids += versions
                 result.frames += versions.values()
@@ -54,7 +55,9 @@ class Extractor:
             from spkv.features.augment import augment, generator
 
             copy = f"{name}#copy{number}"
-            versions[copy] = self.front_end.extract(augment(samples, self.front_end.rate, generator(self.seed, copy)))
+            distorted = augment(samples, self.front_end.rate, generator(self.seed, copy))
+            with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
+                versions[copy] = self.front_end.extract(distorted)
         return versions
 
     def run(self, groups: list[list[Recording]]) -> Iterator[Extracted]:
@@ -67,7 +70,7 @@ class Extractor:
         return thread_map(work, _tasks(groups))
 
 
-def _fault(recording: Recording, error: DataError) -> str:
+def fault(recording: Recording, error: DataError) -> str:
     return " ".join(f"{recording.id} {recording.source}: {error}".encode(errors="replace").decode().splitlines())
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from spkv.backends.cosine import Cosine
 from spkv.errors import DataError, require_memory
 from spkv.flow.batches import Report, batches, share
-from spkv.flow.enrolment import CALL_BYTES, join_rows, read_enrolment_for
+from spkv.flow.enrolment import CALL_BYTES, Enrolment, join_rows, read_enrolment_for
 from spkv.io.archive import Archive
-from spkv.io.ids import find_ids
+from spkv.io.ids import find_ids, positions_of
 from spkv.io.shards import Job
 from spkv.io.trials import Trials, all_pairs, read_trials
 from spkv.parallel import thread_map
-from spkv.protocols import Array, Rows, Scorer, select
+from spkv.protocols import Array, Enroller, Rows, Scorer, count_rows, select
 
 MODEL_BYTES = 2**26  # of models in memory at a time
 
@@ -26,37 +26,38 @@ class Models:
     names: list[str]
     sizes: Array  # bytes per model, roughly
     load: Callable[[Array], Rows]
-    source: Path  # where the names come from
-    lineage: str
-    check_tests: Callable[[Archive], None]
+    archive: Archive  # the models, or the recordings that they are made from
 
 
 def stored_models(path: Path) -> Models:
     file = Archive(path, "gmms", "svms")
-    return Models(file.model, file.ids, file.item_bytes, file.rows, path, file.header.lineage, file.require_accepts)
+    return Models(file.model, file.ids, file.item_bytes, file.rows, file)
 
 
-def enrolled_models(backend: Path, recordings: Path, enroll: Path | None) -> Models:
-    """Models that a back end makes as they are needed."""
+def models_of(enroller: Enroller, enrolment: Enrolment) -> Models:
+    """Models that are made as they are needed."""
+
+    def load(models: Array) -> Rows:
+        return join_rows([rows for _, rows in enrolment.enroll(enroller, models)])
+
+    return Models(enroller.scorer, enrolment.names, enrolment.sizes, load, enrolment.archive)
+
+
+def enrolled_models(backend: Path, recordings: Path, enroll: Path | None, drop_missing: bool) -> Models:
     file = None if str(backend) == "cosine" else Archive(backend, "backend")
     enroller = file.model if file else Cosine()
     source = Archive(recordings, enroller.scorer.takes)
     if file:
         file.require_accepts(source)
-    enrolment = read_enrolment_for(source, enroll)
-
-    def load(models: Array) -> Rows:
-        return join_rows([rows for _, rows in enrolment.enroll(enroller, models)])
-
-    lineage = (file or source).header.lineage
-    names, sizes = enrolment.names, enrolment.sizes
-    return Models(enroller.scorer, names, sizes, load, enroll or recordings, lineage, source.require_alike)
+    return models_of(enroller, read_enrolment_for(source, enroll, drop_missing))
 
 
 def trials_or_all(path: Path | None, models: list[str], tests: list[str]) -> Trials:
     if path:
         return read_trials(path)
-    require_memory(64 * len(models) * len(tests), f"scoring all {len(models):,} x {len(tests):,} pairs", "give --trials")
+    require_memory(
+        64 * len(models) * len(tests), f"scoring all {len(models):,} x {len(tests):,} pairs", "give --trials"
+    )
     return all_pairs(models, tests)
 
 
@@ -71,14 +72,23 @@ def share_of_trials(trials: Trials, test_sizes: Array, job: Job | None) -> Array
 class Scoring:
     """One job's trials, checked against the models and tests."""
 
-    def __init__(self, models: Models, tests: Path, trials: Path | None, job: Job | None) -> None:
+    def __init__(self, models: Models, tests: Path, trials: Path | None, job: Job | None, drop_missing: bool) -> None:
         self._models, self._tests = models, Archive(tests, models.scorer.takes)
-        models.check_tests(self._tests)
+        if self._tests.kind == models.archive.kind:
+            models.archive.require_alike(self._tests)
+        else:
+            models.archive.require_accepts(self._tests)
         sizes = self._tests.item_bytes
         listed = trials_or_all(trials, models.names, self._tests.ids)
-        self._model_positions = find_ids(listed.models, models.names, trials, models.source).astype(np.int32)
-        self._test_positions = self._tests.find(listed.tests, trials).astype(np.int32)
-        self.places = share_of_trials(listed, sizes[self._test_positions], job)
+        self._model_positions = positions_of(listed.models, models.names).astype(np.int32)
+        self._test_positions = positions_of(listed.tests, self._tests.ids).astype(np.int32)
+        present = (self._model_positions >= 0)[listed.model] & (self._test_positions >= 0)[listed.test]
+        if not (present.any() if drop_missing else present.all()):
+            find_ids(listed.models, models.names, trials, f"the models from {models.archive.path}")
+            find_ids(listed.tests, self._tests.ids, trials, tests)
+        mine = share_of_trials(listed, sizes[self._test_positions], job)
+        self.places = mine[present[mine]]
+        self.dropped = len(mine) - len(self.places)
         self._trials = listed.subset(self.places)
 
     def run(self, report: Report = int) -> Trials:
@@ -113,7 +123,7 @@ def score_trials(models: Models, tests: Archive, model: Array, test: Array, repo
         needed = np.bincount(column, minlength=len(blocks[number])) > 0
         if needed.mean() < 0.75:
             rows, column = select(rows, np.flatnonzero(needed)), (np.cumsum(needed) - 1)[column]
-        wanted = np.zeros((len(batch), len(next(iter(rows.values())))), bool)
+        wanted = np.zeros((len(batch), count_rows(rows)), bool)
         wanted[row, column] = True
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite
             scores[trials] = models.scorer.score(rows, tests.items(batch), wanted)[row, column]

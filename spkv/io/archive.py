@@ -15,7 +15,6 @@ from spkv.errors import DataError, require_memory
 from spkv.io import objects
 from spkv.io.atomic import is_hdf5
 from spkv.io.header import FORMAT_VERSION, ITEMS, KINDS, Header
-from spkv.io.ids import find_ids
 from spkv.io.shards import shard_files
 from spkv.protocols import Array, Items, Rows, Totals, add_totals
 
@@ -115,10 +114,6 @@ class Archive:
     def item_bytes(self) -> Array:
         row_bytes = [(ragged, 4 * int(np.prod(shape))) for ragged, shape in self.layout.values()]
         return sum((size * self.sizes ** int(ragged) for ragged, size in row_bytes), np.zeros_like(self.sizes))
-
-    def find(self, ids: Sequence[str], source: object) -> Array:
-        """The positions of `ids`, which come from `source`."""
-        return find_ids(ids, self.ids, source, self.path)
 
     def _read(self, name: str, positions: Array) -> Items:
         _, starts, offsets = self._index

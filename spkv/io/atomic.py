@@ -61,3 +61,29 @@ def write_if_changed(path: Path, text: str) -> None:
     if not path.is_file() or path.read_bytes() != text.encode():
         with text_output(path) as file:
             file.write(text)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path`, which must not hold anything yet."""
+    import shutil
+
+    target = path.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise DataError(f"{path}: already exists; name a new folder")
+    temporary = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.partial-folder")
+    temporary.mkdir(parents=True)
+    try:
+        yield temporary
+        temporary.replace(target)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
+def inside(folder: Path, name: str, suffix: str) -> Path:
+    """The file for an id below `folder`; a slash makes a subfolder, and no id leads outside."""
+    if {"", ".", ".."} & set(name.split("/")):
+        raise DataError(f"the id {name} cannot be a file name")
+    file = folder / (name + suffix)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return file

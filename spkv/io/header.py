@@ -22,6 +22,8 @@ KINDS = {
     "speakers": ("enrolled speakers", "enroll"),
 }
 
+COLLECTIONS = ("features", "vectors", "gmms", "svms")  # the kinds with ids
+
 # The dataset that holds one item per id, for the kinds that stages take as input.
 ITEMS = {"features": "frames", "vectors": "vectors", "gmms": "means"}
 

@@ -22,7 +22,7 @@ def positions_of(ids: Sequence[str], known: Sequence[str]) -> Array:
 
 def find_ids(ids: Sequence[str], known: Sequence[str], source: object, place: object) -> Array:
     positions = positions_of(ids, known)
-    if missing := [ids[i] for i in np.flatnonzero(positions < 0)]:
+    if missing := [ids[i] for i in np.flatnonzero(positions < 0).tolist()]:
         missing = list(dict.fromkeys(missing))
         raise DataError(
             f"{source}: {len(missing)} ids are not in {place}: {examples(missing)}{near_miss(missing, known)}"

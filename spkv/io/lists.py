@@ -8,6 +8,8 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -119,6 +121,25 @@ def read_rows(path: Path, form: str, least: int, most: int | None = None) -> Ite
         yield number, fields
 
 
+_repeats: ContextVar[list[str] | None] = ContextVar("repeats", default=None)
+
+
+@contextmanager
+def tolerating_repeats(problems: list[str]) -> Iterator[None]:
+    """Within the block, readers add repeated ids to `problems` and go on, so that later checks can run."""
+    token = _repeats.set(problems)
+    try:
+        yield
+    finally:
+        _repeats.reset(token)
+
+
+def refuse_repeat(message: str) -> None:
+    if (problems := _repeats.get()) is None:
+        raise DataError(message)
+    problems.append(message)
+
+
 class Seen:
     """Refuses an id that a list gives twice, with both line numbers."""
 
@@ -134,7 +155,7 @@ class Seen:
     def refuse_repeats(self) -> None:
         if self.repeats:
             more = [f"... and {len(self.repeats) - 20} more"] if len(self.repeats) > 20 else []
-            raise DataError("\n".join(self.repeats[:20] + more))
+            refuse_repeat("\n".join(self.repeats[:20] + more))
 
 
 def read_groups(path: Path, form: str, least: int = 2, most: int | None = None) -> dict[str, list[str]]:

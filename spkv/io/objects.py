@@ -14,6 +14,8 @@ from spkv.errors import require_memory
 def _parts(value: Any) -> tuple[str, dict[str, Any]]:
     if isinstance(value, tuple):
         return "tuple", {str(i): part for i, part in enumerate(value)}
+    if isinstance(value, list):  # arrays of different lengths
+        return "list", {"rows": np.concatenate(value), "offsets": np.cumsum([0, *map(len, value)])}
     if isinstance(value, dict):
         return "dict", value
     return type(value).__name__, {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
@@ -39,6 +41,8 @@ def load(node: Any) -> Any:
     parts |= {name: load(child) for name, child in node.items()}
     if type_name == "tuple":
         return tuple(parts[str(i)] for i in range(len(parts)))
+    if type_name == "list":
+        return np.split(parts["rows"], parts["offsets"][1:-1])
     if type_name == "dict":
         return {name: parts[name] for name in node}
     stored = registry.stored_type(type_name)
@@ -62,7 +66,7 @@ def fingerprint(*values: Any) -> str:
             digest.update(type_name.encode())
             for name, part in parts.items():
                 default = getattr(type(value), name, dataclasses.MISSING)
-                if isinstance(part, np.ndarray) or part != default:
+                if isinstance(part, np.ndarray) or default is dataclasses.MISSING or part != default:
                     digest.update(name.encode())
                     feed(part)
 

@@ -22,9 +22,13 @@ def read_scores(path: Path) -> Trials:
     return Trials(models, tests, *columns)
 
 
-def write_scores(path: Path, scores: Trials) -> None:
+def write_scores(path: Path, scores: Trials, threshold: float | None = None) -> None:
+    """With a threshold, each line ends with its decision."""
     with text_output(path) as file:
-        write_lines(file, scores)
+        if threshold is None:
+            write_lines(file, scores)
+        else:
+            write_lines(file, scores, lambda score: f"{score:.9g} {'accept' if score >= threshold else 'reject'}")
 
 
 def save_scores(path: Path, header: Header, scores: Trials, places: Array) -> None:

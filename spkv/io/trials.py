@@ -12,7 +12,7 @@ import numpy as np
 
 from spkv.errors import DataError, examples
 from spkv.io.ids import near_miss, positions_of
-from spkv.io.lists import TITLE_HINT, content_lines, read_blocks, spaced
+from spkv.io.lists import TITLE_HINT, content_lines, read_blocks, refuse_repeat, spaced
 from spkv.parallel import slices
 from spkv.protocols import Array
 
@@ -189,7 +189,7 @@ def _read(path: Path, value: str) -> Trials:
     ordered = np.sort(trials.codes())
     if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
         first, second = np.flatnonzero(trials.codes() == repeats[0])[:2]
-        raise DataError(
+        refuse_repeat(
             f"{path}: the trial `{trials.name(first)}` is on both line {lines[first]} and line {lines[second]} "
             f"({len(repeats):,} repeats in all)"
         )

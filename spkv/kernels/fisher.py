@@ -43,7 +43,9 @@ class Fisher:
         rows = []
         for frames in recordings:
             stats = statistics(self.ubm, [frames], second_order="variances" in self.parts)
-            rows.append(gradients(self.parts, stats.counts, stats.first, stats.second, self.ubm.variances) / len(frames))
+            rows.append(
+                gradients(self.parts, stats.counts, stats.first, stats.second, self.ubm.variances) / len(frames)
+            )
         return np.stack(rows)
 
     def accumulate(self, pieces: Iterable[Items]) -> Totals:

@@ -34,6 +34,11 @@ class Fsns:
     def learns_from(self) -> str:
         return "frames" if self.whitening is None else ""
 
+    @property
+    def statistics_depend_on(self) -> object:
+        """Not on centring or epsilon, so one accumulation serves them all."""
+        return self.dictionary, self.kernel
+
     @cached_property
     def _origin(self) -> Array:
         return self.dictionary.mean(axis=0) * np.float32(self.kernel.radial)
@@ -73,7 +78,9 @@ class Fsns:
             ones = np.ones(lifted.shape[1], np.float32)
             for band in bands:
                 tile = buffer[: (band.stop - band.start) * len(ones)].reshape(-1, len(ones))
-                np.matmul(self.kernel.finish(np.matmul(self._entries[band], lifted, out=tile)), ones, out=part_sums[band])
+                np.matmul(
+                    self.kernel.finish(np.matmul(self._entries[band], lifted, out=tile)), ones, out=part_sums[band]
+                )
             sums += part_sums
         return sums / len(frames)
 

@@ -88,7 +88,9 @@ class _Factor:
         count = min(rank, most)
         chosen, block = order[:count] - 1, np.tril(lower[:count, :count])
         inverse = lapack.dtrtri(block, lower=True)[0]
-        self.panels.append(_Panel(self.width, self.width + count, self.kernel.right(points[chosen]), rows[chosen], inverse))
+        self.panels.append(
+            _Panel(self.width, self.width + count, self.kernel.right(points[chosen]), rows[chosen], inverse)
+        )
         self.width += count
         self.bounds[pool[chosen]] = -np.inf
         return pool[chosen]

@@ -101,14 +101,21 @@ class Roc:
         return float(sum(p[p > 0] @ np.log2(both[p > 0] / p[p > 0]) for p in (targets, nontargets)) / 2)
 
 
+def require_both(is_target: Array) -> int:
+    """The number of targets."""
+    if not 0 < (targets := int(is_target.sum())) < len(is_target):
+        raise DataError(
+            f"there are {targets:,} target and {len(is_target) - targets:,} nontarget trials; both are needed"
+        )
+    return targets
+
+
 def evaluate(scores: Array, is_target: Array, costs: Sequence[Costs], threshold: float | None = None) -> dict[str, Any]:
     """All the figures by name. Those of the first operating point stand at the top level too.
 
     The actual DCF is at `threshold` for the first point; the `bayes` figures read scores as log-likelihood ratios.
     """
-    targets = int(is_target.sum())
-    if not 0 < targets < len(scores):
-        raise DataError(f"there are {targets:,} target and {len(scores) - targets:,} nontarget trials; both are needed")
+    targets = require_both(is_target)
     roc = Roc.of(scores, is_target)
     points = []
     for cost in costs:

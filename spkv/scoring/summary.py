@@ -1,5 +1,6 @@
 """The figures of `evaluate` as text, each with its convention."""
 
+import math
 from typing import Any
 
 
@@ -36,3 +37,16 @@ def describe(figures: dict[str, Any]) -> str:
         rows.append((f"paired {label}", f"{text}; lower in {paired['lower_share']:.0%} of resamplings"))
     lines = [f"{label:<13} {text}" for label, text in rows]
     return "\n".join([*lines, "* meaningful only for scores calibrated as log-likelihood ratios"])
+
+
+def describe_verdict(verdict: dict[str, Any]) -> str:
+    llr = verdict["llr"]
+    odds = f"{math.exp(abs(llr)):,.1f} times" if abs(llr) < math.log(1e4) else "over 10,000 times"
+    return "\n".join(
+        [
+            f"decision   {'same speaker (accept)' if verdict['accept'] else 'not shown to be the same (reject)'}",
+            f"LLR        {llr:+.2f}: {odds} likelier if the speakers {'are the same' if llr > 0 else 'differ'}",
+            f"threshold  {verdict['threshold']:+.2f}, for costs {describe_costs(verdict['costs'])}",
+            f"speech     {verdict['enrolment_seconds']:.1f} s enrolled, {verdict['test_seconds']:.1f} s tested",
+        ]
+    )

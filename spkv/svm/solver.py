@@ -35,7 +35,7 @@ def solve(nodes: Array, members: Array, labels: Array, cost: float, tolerance: f
     """Train on the rows `members` of `nodes`, whose labels are +1 or -1."""
     from libsvm import svm
 
-    parameter = svm.svm_parameter(f"-s 0 -t 4 -c {cost!r} -e {tolerance} -h 0 -q")
+    parameter = svm.svm_parameter(f"-s 0 -t 4 -c {float(cost)} -e {tolerance} -h 0 -q")
     svm.libsvm.svm_set_print_string_function(parameter.print_func)
     addresses = (nodes.ctypes.data + members * nodes.strides[0]).astype(np.uintp)
     labels = np.ascontiguousarray(labels, np.double)
@@ -59,7 +59,7 @@ class AgainstImpostors:
     """One SVM after another against the same impostors, whose nodes are built once per thread."""
 
     def __init__(self, gram: Array, cost: float) -> None:
-        self._gram = gram
+        self.gram = gram
         self._local = threading.local()
         # The impostors' variance in feature space sets the scale, so that one cost suits every kernel.
         self._spread = float(gram.diagonal().mean() - gram.mean())
@@ -67,15 +67,15 @@ class AgainstImpostors:
             raise DataError("the impostors are all alike under this kernel, or it overflows; at least two must differ")
         self._cost = cost
 
-    def train(self, cross: Array, own: Array) -> Solution:
+    def train(self, cross: Array, own: Array, tolerance: float = TOLERANCE) -> Solution:
         """`cross` (k, impostors) and `own` (k, k) are the targets' kernels. Targets come last in the result."""
-        count, size = len(self._gram), len(self._gram) + len(own)
+        count, size = len(self.gram), len(self.gram) + len(own)
         if len(getattr(self._local, "nodes", ())) < size:
             self._local.nodes = kernel_nodes(size + len(own) // 2)
-            np.divide(self._gram, self._spread, out=self._local.nodes["value"][:count, 1 : count + 1])
+            np.divide(self.gram, self._spread, out=self._local.nodes["value"][:count, 1 : count + 1])
         kernel = self._local.nodes["value"][:size, 1 : size + 1]
         kernel[count:] = np.hstack([cross, own]) / self._spread
         kernel[:count, count:] = kernel[count:, :count].T
         members = np.arange(size)
-        solution = solve(self._local.nodes, members, np.where(members < count, -1, 1), self._cost)
+        solution = solve(self._local.nodes, members, np.where(members < count, -1, 1), self._cost, tolerance)
         return Solution(solution.coefficients / self._spread, solution.bias)

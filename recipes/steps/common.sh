@@ -1,0 +1,145 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Options, settings and job launching for every recipe. The recipe sets $here (its folder), $usage, and
+# $own_options (the names of its further options, each of which takes a value).
+
+set -euo pipefail
+shopt -s extglob
+
+die() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+bad_usage() {
+  printf '%s: %s\n%s\n' "$0" "$*" "Try --help." >&2
+  exit 2
+}
+
+common_usage='
+  --exp DIR        where everything is written; a rerun keeps finished work
+  --systems NAMES  default: "ubm-gmm ubm-gmm-tnorm glds fsns supervector fisher"
+  --gender G       f, m or all
+  --config FILE    lines name=value that override conf/settings.conf
+  --deploy NAME    the system to pack into EXP/system.h5, or none
+  --nj N           jobs per stage (default 1)
+  --cmd CMD        launcher: "spkv run" (default), "spkv run --slurm ...", run.pl, queue.pl or slurm.pl
+  --stage N        skip the stages before N: 0 data, 1 features, 2 background models, 3 vectors,
+                   4 speaker models, 5 scores, 6 results
+  --skip-bad       go on without unusable recordings, and count the trials that this drops
+  --allow-pipes    run the commands in wav.scp'
+
+# read_settings FILE: the file is data, not shell. Only the first file may introduce names.
+read_settings() {
+  local line name value number=0 known=${setting_names-}
+  [[ -f $1 || -p $1 ]] || die "$1: no such file"
+  while IFS= read -r line || [[ -n $line ]]; do
+    number=$((number + 1))
+    line=${line#$'\xef\xbb\xbf'}
+    line=${line%%#*}
+    [[ $line =~ [^[:space:]] ]] || continue
+    [[ $line =~ ^[[:space:]]*([a-z0-9_]+)[[:space:]]*=[[:space:]]*(.*[^[:space:]])?[[:space:]]*$ ]] ||
+      die "$1:$number: expected name=value"
+    name=${BASH_REMATCH[1]} value=${BASH_REMATCH[2]//[\"\']/}
+    [[ -z $known || $known == *" $name "* ]] || die "$1:$number: unknown setting $name; there are:$known"
+    printf -v "$name" %s "$value"
+    [[ -n $known ]] || setting_names="${setting_names- }$name "
+  done <"$1"
+}
+
+parse_options() {
+  local name
+  exp='' systems=$default_systems gender='' config='' deploy='' nj=1 cmd='spkv run' stage=0
+  skip_bad='' drop_missing='' allow_pipes=''
+  for name in $own_options; do printf -v "${name//-/_}" ''; done
+  while (($#)); do
+    [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
+    name=${1#--}
+    case $1 in
+      -h | --help) echo "$usage$common_usage" && exit 0 ;;
+      --skip-bad) skip_bad=--skip-bad drop_missing=--drop-missing ;;
+      --allow-pipes) allow_pipes=--allow-pipes ;;
+      *)
+        [[ $1 =~ ^--[a-z0-9-]+$ && " exp systems gender config deploy nj cmd stage ${own_options} " == *" $name "* ]] ||
+          bad_usage "unknown option $1"
+        (($# > 1)) || bad_usage "$1 needs a value"
+        printf -v "${name//-/_}" %s "$2"
+        shift
+        ;;
+    esac
+    shift
+  done
+  [[ -n $exp ]] || bad_usage "--exp is required"
+  [[ $exp != *JOB* ]] || bad_usage "--exp may not contain JOB, which launchers replace with the job's number"
+  [[ $exp != -* ]] || exp=./$exp
+  [[ $nj =~ ^[1-9][0-9]*$ ]] || bad_usage "--nj takes a positive whole number"
+  [[ $stage =~ ^[0-6]$ ]] || bad_usage "--stage takes a number from 0 to 6"
+  [[ $systems =~ ^[a-z0-9.+,[:space:]-]+$ ]] || bad_usage "--systems takes names such as \"$default_systems\""
+  systems=${systems//,/ }
+  unset setting_names
+  read_settings "$steps/../nist05/conf/settings.conf"
+  read_settings "$here/conf/settings.conf"
+  [[ -z $config ]] || read_settings "$config"
+  for name in components ubm_iterations dictionary_size; do # the shell computes with these
+    [[ ${!name} =~ ^[1-9][0-9]*$ ]] || die "$config: $name takes a positive whole number"
+  done
+}
+
+# Find spkv, check the system names, and take the experiment's lock.
+begin() {
+  local name
+  spkv=${SPKV:-$steps/../../.venv/bin/spkv}
+  [[ -x $spkv ]] || spkv=$(command -v spkv) || die "spkv is not installed; run make in the checkout, or set SPKV"
+  spkv=$(cd "$(dirname "$spkv")" && pwd)/$(basename "$spkv")
+  read -r -a launcher <<<"$cmd"
+  [[ ${launcher[0]-spkv} != spkv ]] || launcher[0]=$spkv
+  check_systems
+  mkdir -p "$exp"
+  exec 9>>"$exp/.lock"
+  "$spkv" lock 9 "$exp"
+  [[ ! $config -ef $exp/settings.conf ]] || return 0
+  for name in $setting_names; do echo "$name=${!name}"; done >"$exp/.settings.partial"
+  mv "$exp/.settings.partial" "$exp/settings.conf"
+}
+
+# prepare CORPUS ARGS...: write EXP/data and check it.
+prepare() {
+  ((stage == 0)) || return 0
+  [[ $1 != data ]] || "$spkv" validate $skip_bad $allow_pipes "$2"
+  "$spkv" prepare "$@" ${gender:+--gender "$gender"} "$exp/data"
+  [[ $1 == data && -z $gender ]] || "$spkv" validate $skip_bad $allow_pipes "$exp/data"
+}
+
+stage_of() {
+  case $1 in
+    extract) echo 1 ;;
+    train-ubm | icd | train-expansion) echo 2 ;;
+    expand | train-transform | transform) echo 3 ;;
+    adapt | train-svm | train-backend) echo 4 ;;
+    *) echo 5 ;;
+  esac
+}
+
+# launch JOBS STAGE ARGS... OUTPUT: run a stage, once per output however many systems ask for it.
+launch() {
+  local jobs=$1 output=${*: -1} name shard
+  name=${output#"$exp"/}
+  [[ -z $checking && $launched != *"<$name>"* ]] || return 0
+  launched+="<$name>"
+  ((stage == 0 || stage <= $(stage_of "$2"))) || return 0
+  for shard in "$output"/*-of-*.h5{,.skipped}; do # left by a run with another --nj
+    [[ $shard == *-of-$jobs.h5* ]] || rm -f "$shard"
+  done
+  printf '%5ss  %-16s %s\n' "$SECONDS" "$2" "$name" >&2
+  "${launcher[@]}" "JOB=1:$jobs" "$exp/log/${name//\//.}.JOB.log" "$spkv" "$2" --resume "${@:3}"
+}
+launched='' checking=''
+
+single() { launch 1 "$@"; }
+
+sharded() { launch "$nj" "$1" --job "JOB/$nj" "${@:2}"; }
+
+steps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+# shellcheck source-path=SCRIPTDIR
+source "$steps/methods.sh"
+source "$steps/systems.sh"
+source "$steps/best.sh"

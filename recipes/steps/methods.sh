@@ -1,0 +1,167 @@
+# shellcheck shell=bash disable=SC2034,SC2086,SC2154
+# The building blocks of systems. Each leaves what the next needs in variables:
+#   $feats  a folder with the features of each set     $ubm    a UBM
+#   $items  a folder with what models are made from    $tests  a folder with what they score
+#   $chain  the files that turn audio into $tests      $enrol  the stage that makes models, or $backend
+# Settings that hold options are split into words on purpose.
+
+sets='world cohort dev eval'
+
+# features NAME OPTIONS...
+features() {
+  local set
+  feats=$exp/feats/$1
+  for set in $sets; do
+    sharded extract "${@:2}" $extract_options $skip_bad $allow_pipes "$exp/data/$set" "$feats/$set"
+  done
+  items=$feats tests=$feats chain=("$feats/world") backend='' deployable=true
+}
+
+lfcc() { features lfcc $lfcc_options; }
+
+mfcc() { features mfcc $mfcc_options; }
+
+# train_ubm COMPONENTS OPTIONS...: on several jobs, each EM step is their statistics and one update.
+train_ubm() {
+  local step work
+  ubm=$exp/models/ubm$1-${feats##*/}.h5 work=$exp/stats/ubm$1-${feats##*/}
+  set -- --sample "$ubm_sample" --components "$@" "$feats/world"
+  if ((nj == 1)); then
+    single train-ubm --iterations "$ubm_iterations" "$@" "$ubm"
+    return
+  fi
+  single train-ubm --iterations 0 "$@" "$work/0.h5"
+  for ((step = 1; step <= ubm_iterations; step++)); do
+    local next=$work/$step.h5
+    ((step < ubm_iterations)) || next=$ubm
+    sharded train-ubm --init "$work/$((step - 1)).h5" "$@" "$work/step$step"
+    single train-ubm --init "$work/$((step - 1)).h5" --stats "$work/step$step" "$@" "$next"
+  done
+}
+
+lfcc_ubm() {
+  lfcc
+  train_ubm "${1:-$components}"
+}
+
+# map_sets STAGE MODEL NAME: apply an expansion or transform to every set.
+map_sets() {
+  local set
+  for set in $sets; do sharded "$1" "$2" "$items/$set" "$exp/vectors/$3/$set"; done
+  items=$exp/vectors/$3 tests=$exp/vectors/$3 chain+=("$2")
+}
+
+# expansion NAME KIND OPTIONS...; NAP follows if the system's name asks for it.
+expansion() {
+  single train-expansion "${@:2}" "$feats/world" "$exp/models/$1.h5"
+  map_sets expand "$exp/models/$1.h5" "$1"
+  [[ -z $nap ]] || transform "$1-nap" nap --rank "$nap_rank" --sample "$max_impostors"
+}
+
+# expansion_from_moments STATISTICS NAME KIND OPTIONS...: the jobs' statistics serve every system that names them.
+expansion_from_moments() {
+  sharded train-expansion "${@:3}" --sample "$moment_sample" "$feats/world" "$exp/stats/$1"
+  expansion "${@:2}" --stats "$exp/stats/$1"
+}
+
+# transform NAME KIND OPTIONS...
+transform() {
+  single train-transform "${@:2}" --data "$exp/data/world" "$items/world" "$exp/models/$1.h5"
+  map_sets transform "$exp/models/$1.h5" "$1"
+}
+
+# fsns NAME KIND DICTIONARY EPSILON ICD_OPTIONS...
+fsns() {
+  local dictionary=$exp/models/dictionary-$3.h5
+  single icd --size "$dictionary_size" --sample "$dictionary_sample" "${@:5}" "$feats/world" "$dictionary"
+  expansion_from_moments "fsns-$3" "$1" "$2" --dictionary "$dictionary" --epsilon "$4"
+}
+
+# adapted_gmms: one per recording, for the kernels between GMMs.
+adapted_gmms() {
+  local set
+  items=$exp/gmms tests=$exp/gmms deployable=false
+  for set in $sets; do sharded adapt --relevance "$relevance" "$ubm" "$feats/$set" "$items/$set"; done
+}
+
+# svm OPTIONS...: the cohort joins the impostors, unless it is needed to normalise the scores.
+svm() {
+  local set
+  impostors=("${impostor_items:-$items}/world") svm_options=("$@")
+  [[ -n $norm ]] || impostors+=("${impostor_items:-$items}/cohort")
+  enrol=(train-svm --max-impostors "$max_impostors" "$@")
+  for set in "${impostors[@]}"; do enrol+=(--impostors "$set"); done
+}
+
+# train_backend NAME KIND OPTIONS...
+train_backend() {
+  backend=$exp/models/$1-backend.h5
+  single train-backend "${@:2}" --data "$exp/data/world" "$items/world" "$backend"
+}
+
+# score_sets MODEL_SET TEST_SET OUTPUT: a set meets itself on its trials, and another set on all pairs.
+score_sets() {
+  local enrolment='' trials='' models=$exp/speakers/$models_name/$1
+  [[ $1 == cohort ]] || enrolment=$exp/data/$1/enroll
+  [[ $1 != "$2" ]] || trials=$exp/data/$1/trials
+  if [[ -n $backend ]]; then
+    set -- --backend "$backend" ${enrolment:+--enroll "$enrolment"} "$items/$1" "$tests/$2" "$3"
+  else
+    sharded "${enrol[@]}" ${enrolment:+--enroll "$enrolment"} $drop_missing "$items/$1" "$models"
+    set -- "$models" "$tests/$2" "$3"
+  fi
+  sharded score ${trials:+--trials "$trials"} $drop_missing "$@"
+}
+
+# score_system NAME: write EXP/scores/NAME.dev and .eval, normalised as $norm says.
+score_system() {
+  local set raw=$exp/raw-scores/$models_name out
+  for set in dev eval; do
+    out=$exp/scores/$1.$set
+    score_sets $set $set "$raw/$set"
+    [[ $norm != @(t|zt|s|as)norm ]] || score_sets cohort $set "$raw/cohort-$set"
+    [[ $norm != @(z|s|as)norm ]] || score_sets $set cohort "$raw/$set-cohort"
+    case $norm in
+      '' | world) single copy "$raw/$set" "$out" ;;
+      tnorm) single tnorm --cohort "$raw/cohort-$set" "$raw/$set" "$out" ;;
+      znorm) single znorm --cohort "$raw/$set-cohort" "$raw/$set" "$out" ;;
+      snorm | asnorm)
+        single snorm ${top:+--top "$top"} --z-cohort "$raw/$set-cohort" --t-cohort "$raw/cohort-$set" "$raw/$set" "$out"
+        ;;
+      ztnorm) # the world gives the Z statistics, of the cohort's models too
+        score_sets $set world "$raw/$set-world"
+        score_sets cohort world "$raw/cohort-world"
+        single znorm --cohort "$raw/$set-world" "$raw/$set" "$raw/$set.z"
+        single znorm --cohort "$raw/cohort-world" "$raw/cohort-$set" "$raw/cohort-$set.z"
+        single tnorm --cohort "$raw/cohort-$set.z" "$raw/$set.z" "$out"
+        ;;
+    esac
+  done
+}
+
+# fuse_systems NAME METHOD PARTS...: weights from dev, applied to both sets. Logistic dev scores are cross-fitted.
+fuse_systems() {
+  local name=$1 method=$2 part dev=() eval=() out=$exp/scores/$1 fusion=$exp/models/fusion-$1.h5
+  for part in "${@:3}"; do dev+=("$exp/scores/$part.dev") eval+=("$exp/scores/$part.eval"); done
+  set -- --method "$method" --costs "$costs" --key "$exp/data/dev/trials" $drop_missing
+  [[ $method == min-dcf ]] || set -- "$@" --data "$exp/data/dev" --cross-fitted "$out.dev"
+  single train-fusion "$@" "${dev[@]}" "$fusion"
+  [[ $method == logistic ]] || single fuse "$fusion" "${dev[@]}" "$out.dev"
+  single fuse "$fusion" "${eval[@]}" "$out.eval"
+  single fuse --decisions "$fusion" "${eval[@]}" "$exp/decisions/$name.eval"
+}
+
+# bundle_system OUTPUT OPTIONS...: pack the system that was described last.
+bundle_system() {
+  local output=$1 enroller=$backend
+  shift
+  if [[ -z $backend && ${enrol[0]} == adapt ]]; then
+    enroller=$exp/speakers/$models_name/dev
+  elif [[ -z $backend ]]; then
+    enroller=$exp/models/$models_name-backend.h5
+    single train-backend svm --sample "$max_impostors" "${svm_options[@]}" "${impostors[@]}" "$enroller"
+  fi
+  [[ $norm != @(t|s|as)norm ]] || set -- "$@" --t-cohort "$items/cohort"
+  [[ $norm != @(z|s|as)norm ]] || set -- "$@" --z-cohort "$tests/cohort"
+  single bundle "$@" ${top:+--top "$top"} "${chain[@]}" "$enroller" "$output"
+}

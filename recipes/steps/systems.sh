@@ -1,0 +1,164 @@
+# shellcheck shell=bash disable=SC2034,SC2086,SC2154
+# The systems by name: BASE[-nap][-tnorm|-znorm|-ztnorm|-snorm|-asnorm|-world], or several joined by +.
+
+default_systems='ubm-gmm ubm-gmm-tnorm glds fsns supervector fisher'
+
+base_system() {
+  local number=${1##*[a-z]}
+  case $1 in
+    ubm-gmm | ubm-gmm-g+([0-9]))
+      lfcc_ubm $number
+      enrol=(adapt --relevance "$relevance" "$ubm")
+      return
+      ;;
+
+    glds) mfcc; expansion_from_moments glds glds glds ;;
+    glds-@(centred|sequences|none|full)) mfcc; expansion_from_moments "$1" "$1" glds --normaliser "${1#glds-}" ;;
+    glds-degree+([0-9])) mfcc; expansion_from_moments "$1" "$1" glds --degree $number ;;
+    glds-?(target-)pieces+([0-9])) base_system glds; cut_into_pieces "$1" $number ;;
+
+    fsns | fsms) mfcc; fsns "$1" "$1" icd 0 ;;
+    fs[nm]s-epsilon+([0-9.e-])) mfcc; fsns "$1" "${1%%-*}" icd "${1#*epsilon}" ;;
+    fsns-size+([0-9])) mfcc; fsns "$1" fsns "$1" 0 --size $number ;;
+    fsns-rho+([0-9.])) mfcc; fsns "$1" fsns "$1" 0 --rho $number ;;
+    fsns-residual+([0-9.])) mfcc; fsns "$1" fsns "$1" 0 --residual $number ;;
+    fsns-@(cauchy|laplace)) mfcc; fsns "$1" fsns "$1" 0 --kernel "${1#fsns-}" ;;
+    fsns-vq) mfcc; fsns "$1" fsns "$1" 0 --vq ;;
+    fsns-means) mfcc; train_ubm "$components"; fsns "$1" fsns "$1" 0 --ubm "$ubm" ;;
+    fsns-poly+([0-9])) mfcc; fsns "$1" fsns "$1" 0 --kernel poly --degree $number ;;
+    fsns-vq-poly+([0-9])) mfcc; fsns "$1" fsns "$1" 0 --kernel poly --degree $number --vq ;;
+    fsns-homogeneous+([0-9])) mfcc; fsns "$1" fsns "$1" 0 --kernel poly --degree $number --offset 0 ;;
+    fsns-spherical+([0-9])) mfcc; fsns "$1" fsns "$1" 0 --kernel poly --degree $number --spherical ;;
+
+    fisher) lfcc_ubm; expansion fisher fisher --ubm "$ubm" ;;
+    fisher-@(weights|variances)) lfcc_ubm; expansion "$1" fisher --ubm "$ubm" --parts "${1#fisher-}" ;;
+    fisher-all) lfcc_ubm; expansion "$1" fisher --ubm "$ubm" --parts weights,means,variances ;;
+
+    supervector | supervector-linear | supervector-g+([0-9]))
+      lfcc_ubm $number
+      expansion "${1%-linear}" supervector --ubm "$ubm" --relevance "$relevance"
+      [[ $1 == *-linear ]] || kernel=(--kernel rbf --rho 1)
+      ;;
+    supervector-nodmap | supervector-nodmap-linear)
+      lfcc_ubm
+      expansion supervector-nodmap supervector --ubm "$ubm" --relevance "$relevance" --no-dmap
+      [[ $1 == *-linear ]] || kernel=(--kernel rbf)
+      ;;
+
+    product) lfcc_ubm; adapted_gmms; kernel=(--kernel product) ;;
+    product-raw) lfcc_ubm; adapted_gmms; kernel=(--kernel product --no-spherical) ;;
+    top | top-all)
+      lfcc_ubm
+      kernel=(--kernel top --ubm "$ubm" --relevance "$relevance") deployable=false
+      [[ $1 == top ]] || kernel+=(--parts 'weights,means,variances')
+      ;;
+    vector-svm) mfcc; kernel=(--kernel frames) deployable=false ;;
+    vector-svm-platt) mfcc; kernel=(--kernel frames --combine platt) deployable=false ;;
+
+    pairs) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" ;;
+    pairs-nodmap) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" --no-dmap ;;
+
+    ivector) ivector_system ;;
+    best[1-9]) best_part "$1" ;;
+    *) bad_usage "unknown system $1; docs/recipes.md lists them" ;;
+  esac
+}
+
+# cut_into_pieces NAME COUNT: enrol on pieces of each recording; the impostors are cut too, unless NAME says target.
+cut_into_pieces() {
+  local set
+  [[ $1 != *target* ]] || impostor_items=$items
+  items=$exp/vectors/glds-pieces$2 deployable=false
+  for set in $sets; do
+    single copy --pieces "$2" "$feats/$set" "$exp/feats/pieces$2/$set.h5"
+    sharded expand "$exp/models/glds.h5" "$exp/feats/pieces$2/$set.h5" "$items/$set"
+  done
+}
+
+# describe_system NAME: train all but its speaker models, and set the variables that methods.sh lists.
+describe_system() {
+  local base=$1
+  norm='' nap='' top='' impostor_items='' kernel=(--kernel linear) enrol=(none)
+  if [[ $base == *-@(tnorm|znorm|ztnorm|snorm|asnorm|world) ]]; then norm=${base##*-} base=${base%-*}; fi
+  [[ $norm != asnorm ]] || top=$asnorm_top
+  models_name=$base
+  if [[ $base == *-nap ]]; then nap=true base=${base%-nap}; fi
+  base_system "$base"
+  [[ -z $nap || $items == *-nap ]] || bad_usage "$1: NAP applies to expansions only"
+  if [[ -z $backend && ${enrol[0]} == none ]]; then
+    svm "${kernel[@]}"
+    models_name+=${norm:+-world}
+  fi
+  [[ $norm != ztnorm ]] || deployable=false
+}
+
+parts_of() {
+  case $1 in
+    fusion) parts='fsns supervector' ;;
+    best) parts=$best_parts ;;
+    *) parts=${1//+/ } ;;
+  esac
+}
+
+build_system() {
+  local part parts
+  parts_of "$1"
+  for part in $parts; do
+    describe_system "$part"
+    score_system "$part"
+  done
+  if [[ $1 == best ]]; then
+    fuse_systems best logistic $parts
+  elif [[ $parts != "$1" ]]; then
+    fuse_systems "$1" min-dcf $parts
+  fi
+}
+
+can_deploy() {
+  local part parts
+  parts_of "$1"
+  for part in $parts; do
+    checking=true describe_system "$part"
+    $deployable || return 1
+  done
+}
+
+# Refuse wrong names before any work is done, and choose the system to deploy.
+check_systems() {
+  local name
+  for name in $systems; do checking=true build_system "$name"; done
+  if [[ -n $deploy && $deploy != none ]]; then
+    [[ " $systems " == *" $deploy "* ]] || bad_usage "--deploy $deploy is not among the systems"
+    can_deploy "$deploy" || bad_usage "$deploy cannot be deployed"
+  fi
+  for name in best supervector $systems; do
+    if [[ -z $deploy && " $systems " == *" $name "* ]] && can_deploy "$name"; then deploy=$name; fi
+  done
+}
+
+# Write EXP/system.h5, calibrated on dev, and the scores that it gives as EXP/calibrated/NAME.eval.
+deploy_system() {
+  local part parts files=() dev=() eval=() calibration=$exp/models/calibration-$1.h5
+  parts_of "$1"
+  for part in $parts; do
+    files+=("$exp/models/system-$part.h5") dev+=("$exp/scores/$part.dev") eval+=("$exp/scores/$part.eval")
+    describe_system "$part"
+    bundle_system "$exp/models/system-$part.h5"
+  done
+  single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
+  single fuse "$calibration" "${eval[@]}" "$exp/calibrated/$1.eval"
+  single bundle --calibration "$calibration" "${files[@]}" "$exp/system.h5"
+}
+
+run_systems() {
+  local name
+  if ((stage < 6)); then
+    for name in $systems; do build_system "$name"; done
+    if [[ ${deploy:-none} != none ]]; then
+      deploy_system "$deploy"
+    elif [[ -z $deploy ]]; then
+      echo "None of these systems can be deployed, so $exp/system.h5 is not written." >&2
+    fi
+  fi
+  "$spkv" report --costs "$costs" --calibrated best $drop_missing "$@" "$exp" $systems
+}

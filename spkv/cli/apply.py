@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import click
+
+from spkv.cli import options
+from spkv.cli.options import DATA, INPUT, OUTPUT, Data
+from spkv.cli.stage import Stage, header, progress
+from spkv.io.shards import Job
+
+
+@click.command(cls=Stage)
+@options.enroll
+@options.trials
+@options.min_speech
+@options.channel
+@options.allow_pipes
+@click.option("--skip-bad", is_flag=True, help="Leave unusable recordings out, and list them in SCORES.skipped.")
+@options.job
+@click.argument("system", type=INPUT)
+@click.argument("data", type=DATA)
+@click.argument("output", metavar="SCORES", type=OUTPUT)
+def command(
+    enroll: Path | None,
+    trials: Path | None,
+    min_speech: float,
+    channel: int | None,
+    allow_pipes: bool,
+    skip_bad: bool,
+    job: Job | None,
+    system: Path,
+    data: Data,
+    output: Path,
+) -> str:
+    """Write calibrated log-likelihood ratios for new, unlabelled trials, straight from audio.
+
+    \b
+    Example:
+      spkv apply exp/system.h5 data/eval --enroll data/eval/enroll --trials data/eval/trials llrs.txt
+    """
+    import numpy as np
+
+    from spkv.flow.applying import apply_system
+    from spkv.flow.extraction import report_skipped
+    from spkv.flow.scoring import share_of_trials, trials_or_all
+    from spkv.flow.verifying import Verifier
+    from spkv.io.ids import find_ids
+    from spkv.io.lists import read_enrolment
+    from spkv.io.scores import save_scores
+
+    verifier = Verifier(system, None, min_speech, channel)
+    ids = [recording.id for recording in data.recordings]
+    enrolment = read_enrolment(enroll) if enroll else {name: [name] for name in ids}
+    listed = trials_or_all(trials, list(enrolment), ids)
+    find_ids([name for names in enrolment.values() for name in names], ids, enroll, data.path)
+    find_ids(listed.models, list(enrolment), trials, enroll or data.path)
+    find_ids(listed.tests, ids, trials, data.path)
+    places = share_of_trials(listed, np.ones(len(listed.tests)), job)
+    mine = listed.subset(places)
+    enrolment = {mine.models[i]: enrolment[mine.models[i]] for i in np.unique(mine.model)}
+    needed = {mine.tests[i] for i in np.unique(mine.test)}.union(*enrolment.values())
+    recordings = [recording for recording in data.recordings if recording.id in needed]
+    with progress(len(recordings), "recordings") as advance:
+        scores, scored, unusable = apply_system(verifier, recordings, enrolment, mine, skip_bad, allow_pipes, advance)
+    save_scores(output, header("scores", "", verifier.header.lineage), scores, places[scored])
+    return f"{len(scores):,} of {len(mine):,} trials{report_skipped(output, unusable)}"

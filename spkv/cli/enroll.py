@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import click
+
+from spkv.cli import options
+from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.stage import Stage, header
+
+
+@click.command(cls=Stage)
+@click.option("--name", required=True, help="What to call the speaker.")
+@click.option("--replace", is_flag=True, help="Allow a name that is already enrolled.")
+@options.min_speech
+@options.channel
+@click.argument("system", type=INPUT)
+@click.argument("audio", type=INPUT, nargs=-1, required=True)
+@click.argument("speakers", type=OUTPUT)
+def command(
+    name: str,
+    replace: bool,
+    min_speech: float,
+    channel: int | None,
+    system: Path,
+    audio: tuple[Path, ...],
+    speakers: Path,
+) -> str:
+    """Add one speaker, from one or more audio files, to the file SPEAKERS.
+
+    \b
+    Example:
+      spkv enroll --name alice exp/system.h5 a.wav speakers.h5
+    """
+    from spkv.flow.speakers import add_speaker
+    from spkv.flow.verifying import Verifier
+
+    if not name.strip() or not name.isprintable():
+        raise click.UsageError("--name must be printable text")
+    verifier = Verifier(system, None, min_speech, channel)
+    heard, made = verifier.listen(audio), verifier.header
+    attributes = header("speakers", made.fingerprint, made.lineage, made.fingerprint)
+    count = add_speaker(speakers, attributes, verifier, system, name, verifier.enroll(heard), replace)
+    return f"{name}, from {sum(own.seconds for own in heard):.1f} s of speech; {count:,} enrolled in all"

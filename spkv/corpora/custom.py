@@ -1,0 +1,37 @@
+"""A folder of speaker/session/audio or speaker/audio, or one Kaldi data directory."""
+
+from pathlib import Path
+
+from spkv.corpora.split import Corpus, split
+from spkv.errors import DataError
+from spkv.io.datadir import DataSet, Labels, read_labels, read_sexes
+from spkv.io.sources import read_data, read_folder, safe_id
+
+
+def read_tree(folder: Path) -> DataSet:
+    """The first level of folders names the speakers, and the second the sessions."""
+    data = DataSet(read_folder(folder), Labels())
+    folders: dict[str, str] = {}
+    for recording in data.recordings:
+        speaker, *below = Path(recording.source.path).relative_to(folder).parts
+        if not below:
+            raise DataError(f"{recording.source}: belongs in a folder named after its speaker")
+        if folders.setdefault(safe_id(speaker), speaker) != speaker:
+            raise DataError(
+                f"{folder}: `{speaker}` and `{folders[safe_id(speaker)]}` would get the same id; rename one"
+            )
+        data.labels.speakers[recording.id] = safe_id(speaker)
+        data.labels.sessions[recording.id] = safe_id(f"{speaker}/{below[0]}") if below[1:] else recording.id
+    if (folder / "spk2gender").exists():
+        data.labels.sexes = read_sexes(folder / "spk2gender")
+    return data
+
+
+def prepare(folder: Path, seed: int) -> Corpus:
+    folder.stat()
+    data = DataSet(read_data(folder), read_labels(folder)) if (folder / "wav.scp").exists() else read_tree(folder)
+    data.labels.originals([recording.id for recording in data.recordings], folder, folder)
+    notes = []
+    if len({data.labels.session(recording.id) for recording in data.recordings}) == len(data.recordings):
+        notes.append("each file counts as its own session; files cut from one sitting make error rates look too low")
+    return Corpus(split(data, seed), notes)

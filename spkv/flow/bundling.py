@@ -1,0 +1,49 @@
+"""Assembling a system's branch from the files of the stages, checking that each fits the one before."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from spkv.backends.cosine import Cosine
+from spkv.errors import DataError, OptionError
+from spkv.flow.enrolment import join_rows, read_enrolment_for
+from spkv.io.archive import Archive
+from spkv.protocols import Mapping
+from spkv.system import Branch, Cohort
+
+
+def make_branch(parts: Sequence[Path], t_cohort: Path | None, z_cohort: Path | None, top: int) -> tuple[Branch, str]:
+    """The branch, and its lineage."""
+    if len(parts) < 2:
+        raise OptionError("a branch needs features, and then a back end or adapted GMMs")
+    previous = Archive(parts[0], "features")
+    front_end, mappings = previous.model, list[Mapping]()
+    if front_end is None:
+        raise DataError(f"{parts[0]}: imported features have no front end that spkv could apply to audio")
+    for path in parts[1:-1]:
+        mapping = Archive(path, "transform" if mappings else "expansion")
+        mapping.require_accepts(previous)
+        mappings.append(mapping.model)
+        previous = mapping
+    last = None if str(parts[-1]) == "cosine" else Archive(parts[-1], "backend", "gmms")
+    enroller = last.model if last else Cosine()
+    if last:
+        last.require_accepts(previous)
+    if enroller.scorer.takes != ("vectors" if mappings else "features"):
+        raise DataError(f"{parts[-1]}: scores {enroller.scorer.takes}, which the parts before it do not make")
+
+    def cohort(path: Path) -> Archive:
+        previous.require_alike(archive := Archive(path, enroller.scorer.takes))
+        if len(archive.ids) < 2:
+            raise DataError(f"{path}: a cohort needs at least two recordings")
+        return archive
+
+    models = None
+    if t_cohort:
+        enrolment = read_enrolment_for(cohort(t_cohort), None)
+        models = join_rows([rows for _, rows in enrolment.enroll(enroller, np.arange(len(enrolment.names)))])
+    branch = Branch(
+        front_end, tuple(mappings), enroller, Cohort(models, cohort(z_cohort).items() if z_cohort else None, top)
+    )
+    return branch, (last or previous).header.lineage

@@ -1,0 +1,53 @@
+"""A file of named speakers, enrolled with one system."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from spkv.errors import DataError
+from spkv.flow.enrolment import join_rows
+from spkv.flow.verifying import Verifier
+from spkv.io.archive import Archive
+from spkv.io.header import Header
+from spkv.io.writer import write_model
+from spkv.protocols import Rows, select
+
+
+def read_speakers(path: Path, verifier: Verifier, system: Path) -> tuple[list[str], tuple[Rows, ...]]:
+    """The names, and each branch's models."""
+    file = Archive(path, "speakers")
+    if file.header.accepts != verifier.header.fingerprint:
+        raise DataError(f"{path}: its speakers were enrolled with another system than {system}; enrol them again")
+    return [name.decode() for name in file.model["names"].tolist()], file.model["models"]
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """Two enrolments at once must not lose one of them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path.with_name(f".{path.name}.lock"), os.O_RDWR | os.O_CREAT)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def add_speaker(
+    path: Path, header: Header, verifier: Verifier, system: Path, name: str, models: tuple[Rows, ...], replace: bool
+) -> int:
+    """Returns the number of speakers now in the file."""
+    with _alone(path.resolve()):
+        names, stored = read_speakers(path, verifier, system) if path.exists() else ([], ())
+        if name in names and not replace:
+            raise DataError(f"{path}: {name} is already enrolled; --replace enrols anew, from the files given now")
+        others = np.flatnonzero([other != name for other in names])
+        if len(others):
+            models = tuple(join_rows([select(old, others), new]) for old, new in zip(stored, models))
+        encoded = np.array([names[i].encode() for i in others] + [name.encode()])
+        write_model(path, header, {"names": encoded, "models": models})
+    return len(encoded)

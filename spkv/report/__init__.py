@@ -1,0 +1,1 @@
+"""The results of an experiment, as a table and as a page."""
