@@ -18,7 +18,7 @@ def read_scores(path: Path) -> Trials:
     shards = [Archive(file).model for file in Archive(path, "scores").files]
     order = np.argsort(np.concatenate([shard["places"] for shard in shards]))
     models, tests = ([name.decode() for name in shards[0][side].tolist()] for side in ("models", "tests"))
-    columns = (np.concatenate([shard[name] for shard in shards])[order] for name in ("model", "test", "scores"))
+    columns = (np.concatenate([shard[name] for shard in shards])[order] for name in ("model_index", "test_index", "scores"))
     return Trials(models, tests, *columns)
 
 
@@ -38,5 +38,5 @@ def save_scores(path: Path, header: Header, scores: Trials, places: Array) -> No
     from spkv.io.writer import write_model
 
     names = {side: np.array([name.encode() for name in getattr(scores, side)]) for side in ("models", "tests")}
-    columns = {"model": scores.model, "test": scores.test, "scores": scores.values, "places": places}
+    columns = {"model_index": scores.model, "test_index": scores.test, "scores": scores.values, "places": places}
     write_model(path, header, names | columns)
