@@ -7,14 +7,18 @@
 
 sets='world cohort dev eval'
 
+use_features() {
+  feats=$exp/feats/$1
+  items=$feats tests=$feats chain=("$feats/world") backend='' deployable=true
+}
+
 # features NAME OPTIONS...
 features() {
   local set
-  feats=$exp/feats/$1
+  use_features "$1"
   for set in $sets; do
     sharded extract "${@:2}" $extract_options $skip_bad $allow_pipes "$exp/data/$set" "$feats/$set"
   done
-  items=$feats tests=$feats chain=("$feats/world") backend='' deployable=true
 }
 
 lfcc() { features lfcc $lfcc_options; }
@@ -25,7 +29,7 @@ mfcc() { features mfcc $mfcc_options; }
 train_ubm() {
   local step work
   ubm=$exp/models/ubm$1-${feats##*/}.h5 work=$exp/stats/ubm$1-${feats##*/}
-  set -- --sample "$ubm_sample" --components "$@" "$feats/world"
+  set -- --sample "$ubm_sample" --components "$@" "$feats/${ubm_set:-world}"
   if ((nj == 1)); then
     single train-ubm --iterations "$ubm_iterations" "$@" "$ubm"
     return
@@ -55,7 +59,7 @@ map_sets() {
 expansion() {
   single train-expansion "${@:2}" "$feats/world" "$exp/models/$1.h5"
   map_sets expand "$exp/models/$1.h5" "$1"
-  [[ -z $nap ]] || transform "$1-nap" nap --rank "$nap_rank" --sample "$max_impostors"
+  [[ -z $nap ]] || transform "$1-nap" nap ${nap_options:---rank $nap_rank} --sample "$max_impostors"
 }
 
 # expansion_from_moments STATISTICS NAME KIND OPTIONS...: the jobs' statistics serve every system that names them.
@@ -66,7 +70,7 @@ expansion_from_moments() {
 
 # transform NAME KIND OPTIONS...
 transform() {
-  single train-transform "${@:2}" --data "$exp/data/world" "$items/world" "$exp/models/$1.h5"
+  single train-transform "${@:2}" --data "$labels" "$items/world" "$exp/models/$1.h5"
   map_sets transform "$exp/models/$1.h5" "$1"
 }
 
@@ -96,7 +100,7 @@ svm() {
 # train_backend NAME KIND OPTIONS...
 train_backend() {
   backend=$exp/models/$1-backend.h5
-  single train-backend "${@:2}" --data "$exp/data/world" "$items/world" "$backend"
+  single train-backend "${@:2}" --data "$labels" "$items/world" "$backend"
 }
 
 # score_sets MODEL_SET TEST_SET OUTPUT: a set meets itself on its trials, and another set on all pairs.

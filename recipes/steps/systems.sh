@@ -58,8 +58,8 @@ base_system() {
     pairs) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" ;;
     pairs-nodmap) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" --no-dmap ;;
 
-    ivector) ivector_system ;;
-    best[1-9]) best_part "$1" ;;
+    ivector) modern_system linear ivector ;;
+    @(linear|mel|third).@(supervector|svm|fisher|fsns|gmm|ivector)) modern_system "${1%.*}" "${1#*.}" ;;
     *) bad_usage "unknown system $1; docs/recipes.md lists them" ;;
   esac
 }
@@ -78,13 +78,13 @@ cut_into_pieces() {
 # describe_system NAME: train all but its speaker models, and set the variables that methods.sh lists.
 describe_system() {
   local base=$1
-  norm='' nap='' top='' impostor_items='' kernel=(--kernel linear) enrol=(none)
+  norm='' nap='' top='' impostor_items='' kernel=(--kernel linear) enrol=(none) labels=$exp/data/world
   if [[ $base == *-@(tnorm|znorm|ztnorm|snorm|asnorm|world) ]]; then norm=${base##*-} base=${base%-*}; fi
   [[ $norm != asnorm ]] || top=$asnorm_top
   models_name=$base
   if [[ $base == *-nap ]]; then nap=true base=${base%-nap}; fi
   base_system "$base"
-  [[ -z $nap || $items == *-nap ]] || bad_usage "$1: NAP applies to expansions only"
+  [[ -z $nap || $items == *-nap* ]] || bad_usage "$1: NAP applies to expansions only"
   if [[ -z $backend && ${enrol[0]} == none ]]; then
     svm "${kernel[@]}"
     models_name+=${norm:+-world}

@@ -10,6 +10,10 @@ from spkv.features.presets import PRESETS
 from spkv.io.shards import Job
 
 
+def _speeds(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[float, ...]:
+    return tuple(dict.fromkeys(Number(0.5, 2).convert(text, param, ctx) for text in value.split(","))) if value else ()
+
+
 @click.command(cls=Stage)
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="lfcc", help="Base of the settings below.")
 @click.option("--rate", type=click.IntRange(1000, 192000), help="Resample to this many Hz.")
@@ -28,6 +32,9 @@ from spkv.io.shards import Job
 @click.option("--normalise", type=click.Choice(["mvn", "mean", "warp", "none"]), help="Per recording.")
 @click.option("--warp-frames", type=click.IntRange(3, 10001), help="Window of feature warping; odd.")
 @click.option("--augment", type=click.IntRange(0, 100), default=0, help="Add N distorted copies, ID#copy1 and so on.")
+@click.option(
+    "--speeds", callback=_speeds, metavar="A,B...", help="Add copies at these speeds, as other voices: ID#speedA."
+)
 @options.seed
 @options.channel
 @options.allow_pipes
@@ -38,6 +45,7 @@ from spkv.io.shards import Job
 def command(
     preset: str,
     augment: int,
+    speeds: tuple[float, ...],
     seed: int,
     channel: int | None,
     allow_pipes: bool,
@@ -70,7 +78,7 @@ def command(
     if job:
         groups = [groups[i] for i in share(np.array([file_size(group[0].source) for group in groups]), job)]
     total, unusable = sum(map(len, groups)), []
-    extractor = Extractor(front_end, channel - 1 if channel else None, allow_pipes, augment, seed)
+    extractor = Extractor(front_end, channel - 1 if channel else None, allow_pipes, augment, speeds, seed)
     attributes = header("features", fingerprint(front_end), front_end.describe())
     with write_items(output, attributes, front_end) as writer, progress(total, "recordings") as advance:
         for part in extractor.run(groups):

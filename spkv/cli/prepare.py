@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spkv.cli import options
-from spkv.cli.options import FOLDER, INPUT, Number
+from spkv.cli.options import COUNT, FOLDER, INPUT, Number
 from spkv.cli.stage import Stage
 from spkv.errors import about
 
@@ -173,3 +173,20 @@ def synthetic(speakers: int, sessions: int, seconds: float, seed: int, out: Path
     from spkv.corpora.synthetic import prepare
 
     return prepare(out, speakers, sessions, seconds, seed)
+
+
+@command.command(cls=Stage)
+@click.option("--most", type=COUNT, help="Recordings in all, taken from each speaker in turn.")
+@click.option("--per-speaker", type=COUNT, help="Most recordings of one speaker, from different sessions first.")
+@click.argument("sources", metavar="DIR...", type=FOLDER, nargs=-1, required=True)
+@click.argument("out", type=FOLDER)
+def subset(most: int | None, per_speaker: int | None, sources: tuple[Path, ...], out: Path) -> str:
+    """Merge data directories into the one directory OUT, and thin it. Trials are left out.
+
+    \b
+    Example:
+      spkv prepare subset --per-speaker 2 data/world data/cohort background
+    """
+    from spkv.flow.preparing import write_subset
+
+    return write_subset(sources, most, per_speaker, out)

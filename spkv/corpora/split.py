@@ -1,5 +1,6 @@
 """Seeded, speaker-disjoint sets and cross-session trials, for corpora that come without them."""
 
+import hashlib
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -76,10 +77,15 @@ def with_trials(data: DataSet, rng: random.Random) -> DataSet:
     return DataSet([r for r in data.recordings if r.id in used], labels, {m: [m] for m in models}, make_trials(rows))
 
 
-def thinned(data: DataSet, most: int) -> DataSet:
-    """At most `most` recordings, taken from each speaker in turn."""
-    ranked = [(rank, r.id, r) for group in by_speaker(data).values() for rank, r in enumerate(group)]
-    return replace(data, recordings=[recording for *_, recording in sorted(ranked)[:most]])
+def thinned(data: DataSet, most: int | None, per_speaker: int | None = None) -> DataSet:
+    """At most `most` recordings, taken from each speaker, and each of their sessions, in turn."""
+    ranked = [
+        (rank, hashlib.sha256(name.encode()).digest(), name)  # the digest breaks ties without favouring early ids
+        for group in by_speaker(data).values()
+        for rank, (_, name) in enumerate(_sessions_in_turn(group, data.labels)[:per_speaker])
+    ]
+    kept = {name for *_, name in sorted(ranked)[:most]}
+    return replace(data, recordings=[recording for recording in data.recordings if recording.id in kept])
 
 
 def _dealt(speakers: list[str], data: DataSet, rng: random.Random) -> list[str]:

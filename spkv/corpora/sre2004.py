@@ -115,7 +115,9 @@ def _draw(pool: DataSet, training: set[str], sizes: dict[str, int], rng: random.
     background = sum(size for name, size in sizes.items() if name != "dev")
     speakers = len(groups)
     for name in [name for name in ("cohort", "world") if name in sizes]:
-        own = [groups.pop() for _ in range(len(groups) if name == "world" else speakers * sizes[name] // background)]
+        own = [
+            groups.pop() for _ in range(len(groups) if name == "world" else -(-speakers * sizes[name] // background))
+        ]
         drawn[name] = thinned(DataSet([r for group in own for r in group], pool.labels), sizes[name]).recordings
     return drawn
 

@@ -1,12 +1,16 @@
 """Synthetic channels: speed, rooms, noise and handsets, made from a seed and no outside data."""
 
+from __future__ import annotations
+
 import hashlib
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spkv.protocols import Array
 
-Generator = np.random.Generator
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 
 def generator(seed: int, name: str) -> Generator:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-_WIDE = {"window_ms": 25, "low_hz": 60, "high_hz": 3900, "filters": 32, "cepstra": 24}
+_WIDE = {"window_ms": 25, "low_hz": 0, "high_hz": 4000}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "lfcc": {},
     "mfcc": {"scale": "mel", "window_ms": 16, "filters": 22, "cepstra": 12, "normalise": "warp"},
-    "wide-lfcc": _WIDE,
-    "wide-mfcc": _WIDE | {"scale": "mel"},
-    "mfcc-16k": _WIDE | {"scale": "mel", "rate": 16000, "high_hz": 7600, "filters": 40},
+    "wide-lfcc": _WIDE | {"filters": 22, "cepstra": 21, "delta_window": 1},
+    "wide-mfcc": _WIDE | {"scale": "mel", "filters": 20, "cepstra": 19},
+    "mfcc-16k": _WIDE | {"scale": "mel", "rate": 16000, "high_hz": 7600, "filters": 30, "cepstra": 24},
 }

@@ -12,11 +12,9 @@ from spkv.flow.batches import Report
 from spkv.flow.extraction import fault
 from spkv.io.atomic import inside, replacing_folder
 from spkv.io.audio import decode
-from spkv.io.datadir import Labels, read_labels
+from spkv.io.datadir import LABEL_LISTS, Labels, read_labels
 from spkv.io.sources import Recording, by_source
 from spkv.parallel import thread_map
-
-KEPT_LISTS = ("utt2spk", "spk2utt", "utt2session", "spk2gender", "enroll", "trials")
 
 
 def write_degraded(
@@ -47,5 +45,5 @@ def write_degraded(
         for count in thread_map(lambda group: write(folder, group), by_source(recordings)):
             report(count)
         (folder / "wav.scp").write_text("".join(f"{r.id} wav/{r.id}.wav\n" for r in recordings), encoding="utf-8")
-        for name in filter(lambda name: (data / name).exists(), KEPT_LISTS):
+        for name in filter(lambda name: (data / name).exists(), LABEL_LISTS):
             shutil.copyfile(data / name, folder / name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spkv.errors import DataError
+from spkv.features.augment import augment, change_speed, generator
 from spkv.features.frontend import FrontEnd
 from spkv.io.atomic import write_if_changed
 from spkv.io.audio import decode
@@ -30,6 +31,7 @@ class Extractor:
     channel: int | None = None  # from 0, for recordings that name none
     allow_pipes: bool = False
     copies: int = 0
+    speeds: tuple[float, ...] = ()
     seed: int = 0
 
     def _add(self, result: Extracted, group: list[Recording]) -> None:
@@ -51,14 +53,16 @@ class Extractor:
 
     def _versions(self, name: str, samples: Array) -> dict[str, Array]:
         versions = {name: self.front_end.extract(samples)}
-        for number in range(1, self.copies + 1):
-            from spkv.features.augment import augment, generator
-
-            copy = f"{name}#copy{number}"
-            distorted = augment(samples, self.front_end.rate, generator(self.seed, copy))
+        for copy, distorted in self._distorted(name, samples):
             with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
                 versions[copy] = self.front_end.extract(distorted)
         return versions
+
+    def _distorted(self, name: str, samples: Array) -> Iterator[tuple[str, Array]]:
+        for copy in (f"{name}#copy{number}" for number in range(1, self.copies + 1)):
+            yield copy, augment(samples, self.front_end.rate, generator(self.seed, copy))
+        for speed in self.speeds:
+            yield f"{name}#speed{speed:g}", change_speed(samples, self.front_end.rate, speed)
 
     def run(self, groups: list[list[Recording]]) -> Iterator[Extracted]:
         def work(task: list[list[Recording]]) -> Extracted:

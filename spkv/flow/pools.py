@@ -8,7 +8,8 @@ import numpy as np
 
 from spkv.errors import DataError
 from spkv.io.archive import Archive
-from spkv.io.datadir import read_labels
+from spkv.io.datadir import read_all_labels
+from spkv.io.ids import original_id
 from spkv.protocols import Array, Items, Speakers
 
 
@@ -20,13 +21,14 @@ class Pool:
 
     def speakers(self, directories: Sequence[Path]) -> Speakers:
         """Each item's speaker, session and sex as numbers, from the data directories' lists."""
-        labels = read_labels(directories[0])
-        for other in map(read_labels, directories[1:]):
-            labels.speakers |= other.speakers
-            labels.sessions |= other.sessions
-            labels.sexes |= other.sexes
-        names = labels.originals(self.ids, " and ".join(str(a.path) for a in self.archives), directories[0])
-        speakers = [labels.speakers[name] for name in names]
+        labels = read_all_labels(directories)
+        voices = [original_id(name).partition("#speed") for name in self.ids]  # another speed is another voice
+        names = labels.originals(
+            [name if name in labels.speakers else voice[0] for name, voice in zip(self.ids, voices)],
+            " and ".join(str(a.path) for a in self.archives),
+            directories[0],
+        )
+        speakers = [f"{labels.speakers[name]} {speed}" for name, (_, _, speed) in zip(names, voices)]
         sessions = [f"{speaker} {labels.session(name)}" for speaker, name in zip(speakers, names)]
         columns = speakers, sessions, [labels.sex(name) for name in names]
         return Speakers(*(np.unique(column, return_inverse=True)[1] for column in columns))

@@ -23,9 +23,10 @@ class Archive:
     def __init__(self, path: Path, *kinds: str) -> None:
         """Open `path`, which must be of one of `kinds` if any are given."""
         self.path = path
-        self.files = shard_files(path) if path.is_dir() else [path]
-        self._open = lru_cache(64)(lambda name: h5py.File(name, "r", locking=False, rdcc_nbytes=0))
-        self._dataset = lru_cache(64)(lambda shard, name: self._open(self.files[shard])[name])
+        self.files = files = shard_files(path) if path.is_dir() else [path]
+        # These must not refer to self: the files close as soon as the Archive is dropped.
+        self._open = opened = lru_cache(64)(lambda name: h5py.File(name, "r", locking=False, rdcc_nbytes=0))
+        self._dataset = lru_cache(64)(lambda shard, name: opened(files[shard])[name])
         headers = [self._read_header(file, kinds) for file in self.files]
         self.header = headers[0]
         if path.is_dir():

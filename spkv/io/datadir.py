@@ -15,6 +15,8 @@ from spkv.io.lists import read_enrolment, read_groups, read_map
 from spkv.io.sources import Recording, read_data
 from spkv.io.trials import Trials, read_key, write_lines
 
+LABEL_LISTS = ("utt2spk", "spk2utt", "utt2session", "spk2gender", "enroll", "trials")
+LISTS = ("wav.scp", "segments", *LABEL_LISTS)
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 
 
@@ -55,6 +57,15 @@ def read_labels(directory: Path) -> Labels:
         find_ids(list(labels.speakers), list(labels.sessions), directory / "utt2spk", path)
     if (path := directory / "spk2gender").exists():
         labels.sexes = read_sexes(path)
+    return labels
+
+
+def read_all_labels(directories: Sequence[Path]) -> Labels:
+    labels = Labels()
+    for directory, own in zip(directories, map(read_labels, directories)):
+        if odd := [name for name, speaker in own.speakers.items() if labels.speakers.get(name, speaker) != speaker]:
+            raise DataError(f"{directory}: {examples(odd)} has another speaker in an earlier directory")
+        labels = Labels(labels.speakers | own.speakers, labels.sessions | own.sessions, labels.sexes | own.sexes)
     return labels
 
 

@@ -18,7 +18,9 @@ def read_scores(path: Path) -> Trials:
     shards = [Archive(file).model for file in Archive(path, "scores").files]
     order = np.argsort(np.concatenate([shard["places"] for shard in shards]))
     models, tests = ([name.decode() for name in shards[0][side].tolist()] for side in ("models", "tests"))
-    columns = (np.concatenate([shard[name] for shard in shards])[order] for name in ("model_index", "test_index", "scores"))
+    columns = (
+        np.concatenate([shard[name] for shard in shards])[order] for name in ("model_index", "test_index", "scores")
+    )
     return Trials(models, tests, *columns)
 
 

@@ -16,6 +16,7 @@ from spkv.scoring.fusion import logistic_regression
 from spkv.svm.solver import AgainstImpostors, require_impostor_memory
 
 PER_IMPOSTOR = 50  # frames per region, those nearest to its centre
+COST = 1.0  # a soft margin: frames of different speakers overlap
 MOST_TARGETS = 1000  # frames per region of one speaker
 
 
@@ -116,7 +117,7 @@ def start(
     region_frames: int = 1000,
     combine: str = "mean",
     rho: float | None = None,
-    cost: float = 1.0,
+    cost: float = COST,
 ) -> FrameTrainer:
     rng = np.random.default_rng(seed)
     step = 1 + sum(map(len, impostors)) // 100_000

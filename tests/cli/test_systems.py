@@ -1,0 +1,111 @@
+"""System files, and the commands that use them."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spkv import api
+from spkv.io.sources import read_data
+from tests.helpers import assert_same_scores, refusal, run_recipe, scores_of, spkv, voice, write, write_audio
+
+
+@pytest.fixture
+def audio(corpus):
+    return {recording.id: Path(recording.source.path) for recording in read_data(corpus / "eval")}
+
+
+def check_against_the_recipe(exp, name, corpus, audio):
+    expected = scores_of(exp / f"calibrated/{name}.eval")
+    for trial in list(expected)[::100]:
+        verdict = json.loads(spkv("verify --json", exp / "system.h5", *(audio[own] for own in trial.split())).stdout)
+        assert verdict["llr"] == pytest.approx(expected[trial], abs=2e-3)
+        assert verdict["decision"] == ("accept" if verdict["llr"] >= np.log(9.9) else "reject")
+    lists = "--enroll", corpus / "eval/enroll", "--trials", corpus / "eval/trials"
+    for job in "1/2", "2/2":
+        spkv("apply", exp / "system.h5", corpus / "eval", *lists, "--job", job, "llrs")
+    assert_same_scores("llrs", exp / f"calibrated/{name}.eval", 1e-3)
+
+
+def test_verify_and_apply_give_the_recipes_scores(experiment, corpus, audio):
+    check_against_the_recipe(experiment, "supervector", corpus, audio)
+
+
+@pytest.mark.parametrize("name", ["best", "ubm-gmm-asnorm+supervector-tnorm"])
+def test_so_do_fused_and_normalised_systems(name, corpus, audio):
+    run_recipe("--data", corpus, "--exp", "exp", "--systems", name)
+    check_against_the_recipe(Path("exp"), name, corpus, audio)
+
+
+def test_several_enrolment_files_and_other_costs(experiment, corpus, audio):
+    first, second, third = list(audio)[:3]
+    write("enroll", f"m {first} {second}\n")
+    spkv(
+        "apply --enroll enroll --trials",
+        write("trials", f"m {third}\n"),
+        experiment / "system.h5",
+        corpus / "eval",
+        "out",
+    )
+    verifier = api.Verifier(experiment / "system.h5", api.Costs(1, 1, 0.5))
+    verdict = verifier.verify([audio[first], audio[second]], audio[third])
+    assert verdict.llr == pytest.approx(scores_of("out")[f"m {third}"], abs=1e-3) and verdict.threshold == 0
+    assert 4 < verdict.enrolment_seconds < 10 and 2 < verdict.test_seconds < 5
+    assert "threshold  +2.29" in spkv("verify", experiment / "system.h5", audio[first], audio[second]).stdout
+
+
+def test_too_little_speech_is_refused(experiment):
+    system = experiment / "system.h5"
+    write_audio("d/short.wav", voice(1.5))
+    write_audio("d/long.wav", voice(6))
+    assert "short.wav: too little speech" in refusal("verify", system, "d/long.wav d/short.wav")
+    assert "too little speech" in refusal("apply", system, "d out")
+    spkv("apply --skip-bad", system, "d out")
+    assert list(scores_of("out")) == ["long long"] and "short" in Path("out.skipped").read_text()
+
+
+def test_enroll_and_identify(experiment, audio):
+    system, files = experiment / "system.h5", list(audio.values())
+    for name, path in ("'Zoé B'", files[0]), ("bo", files[3]):
+        spkv("enroll --name", name, system, path, "speakers.h5")
+    found = json.loads(spkv("identify --json", system, "speakers.h5", files[0]).stdout)
+    assert found["speaker"] == "Zoé B" and [own["speaker"] for own in found["ranking"]] == ["Zoé B", "bo"]
+    assert found["ranking"][1]["llr"] == pytest.approx(api.Verifier(system).verify(files[3], files[0]).llr, abs=1e-3)
+    assert spkv("identify", system, "speakers.h5", files[-1]).stdout.startswith("none of these")
+    assert "already enrolled" in refusal("enroll --name bo", system, files[-1], "speakers.h5")
+    assert "2 enrolled" in spkv("enroll --replace --name bo", system, files[-1], "speakers.h5").stderr
+    assert spkv("identify", system, "speakers.h5", files[-1]).stdout.startswith("bo ")
+    parts = experiment / "feats/lfcc/world", experiment / "speakers/ubm-gmm/dev"
+    spkv("bundle --calibration", experiment / "models/calibration-supervector.h5", *parts, "other.h5")
+    assert "another system" in refusal("identify other.h5 speakers.h5", files[0])
+
+
+@pytest.mark.parametrize("kind", ["det", "scores"])
+@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_plots(kind, suffix, start, experiment):
+    lists = [experiment / f"scores/{name}.dev" for name in ("glds", "fsns")]
+    spkv(
+        "plot",
+        kind,
+        r"--name '$\bad$' --name _b --threshold 0 --key",
+        experiment / "data/dev/trials",
+        *lists,
+        f"x.{suffix}",
+    )
+    assert Path(f"x.{suffix}").read_bytes().startswith(start)
+
+
+def test_the_report_is_self_contained_and_escapes_ids(experiment):
+    for folder in "data", "scores":
+        shutil.copytree(experiment / folder, Path("exp", folder))
+    for path in [*Path("exp").glob("data/*/*"), *Path("exp").glob("scores/[!.]*")]:
+        write(path, path.read_text().replace("synthetic0", "<script>&"))
+    spkv("report exp glds")
+    page = Path("exp/report.html").read_text()
+    assert "&lt;script&gt;&amp;" in page and "<script" not in page and not re.search(r'(src|href)="(?!data:)', page)
+    page = (experiment / "report.html").read_text()
+    assert all(part in page for part in ("SYNTHETIC", "components=16", "<td>train-ubm</td>", "data/eval/trials"))
+    spkv("report exp =1+1", status=2)

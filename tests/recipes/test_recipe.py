@@ -1,0 +1,155 @@
+import csv
+import fcntl
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from spkv import api
+from tests.helpers import ENVIRONMENT, assert_same_scores, recipe_command, run_recipe, spkv, write
+from tests.jobs.conftest import wait_until
+
+DEFAULT = ["ubm-gmm", "ubm-gmm-tnorm", "glds", "fsns", "supervector", "fisher"]
+ONE = "--exp", "exp", "--systems", "supervector", "--deploy", "none"
+
+
+def results(exp):
+    with open(Path(exp, "results.tsv")) as file:
+        return {(row["system"], row["set"]): row for row in csv.DictReader(file, delimiter="\t")}
+
+
+def dates(exp):
+    return {path.relative_to(exp).as_posix(): path.stat().st_mtime_ns for path in Path(exp).rglob("[!.]*.h5")}
+
+
+def test_the_default_six(experiment):
+    table = results(experiment)
+    assert list(table) == [(system, name) for system in DEFAULT for name in ("dev", "eval")]
+    assert sum(float(row["eer"]) for row in table.values()) / 12 < 0.35
+    dev, tested = (
+        api.read_scores(experiment / f"scores/glds.{s}", experiment / f"data/{s}/trials") for s in ("dev", "eval")
+    )
+    expected = api.evaluate(*tested, threshold=api.evaluate(*dev)["min_dcf_threshold"])
+    for name in "eer", "min_dcf", "act_dcf":
+        assert float(table["glds", "eval"][name]) == pytest.approx(expected[name], abs=1e-6)
+
+
+def test_seven_jobs_give_the_same_scores(corpus, experiment):
+    run_recipe("--data", corpus, "--exp", "exp", "--nj", 7, "--systems", "ubm-gmm fsns", "--deploy", "none")
+    for name in "ubm-gmm.dev", "fsns.eval":
+        assert_same_scores(f"exp/scores/{name}", experiment / "scores" / name)
+
+
+def test_every_other_kind_of_system(corpus):
+    systems = "product top vector-svm pairs fusion fsms-nap-asnorm ubm-gmm-ztnorm ivector"
+    run_recipe("--data", corpus, "--exp", "exp", "--systems", systems, "--deploy", "none")
+    table = results("exp")
+    assert all(float(table[name, "dev"]["eer"]) + float(table[name, "eval"]["eer"]) < 0.9 for name in systems.split())
+    assert {line.split()[3] for line in Path("exp/decisions/fusion.eval").read_text().splitlines()} == {
+        "accept",
+        "reject",
+    }
+
+
+def test_experiments_for_one_sex(corpus):
+    done = run_recipe(
+        "--data",
+        corpus,
+        "--exp",
+        "exp",
+        "--figures",
+        "5.4",
+        "--gender",
+        "f",
+        "--deploy",
+        "none",
+        script="nist05/experiments.sh",
+    )
+    assert "5.4: Centring and epsilon" in done.stdout and len(results("exp")) == 8
+    assert [path.name for path in Path("exp/stats").iterdir()] == ["fsns-icd"]  # shared by all four
+    assert set(Path("exp/data/world/spk2gender").read_text().split()[1::2]) == {"f"}
+
+
+def test_a_rerun_keeps_finished_work_and_redoes_what_changed(corpus, experiment):
+    run_recipe("--data", corpus, *ONE)
+    assert Path("exp/scores/supervector.eval").read_bytes() == (experiment / "scores/supervector.eval").read_bytes()
+    before = dates("exp")
+    run_recipe("--data", corpus, *ONE)
+    assert dates("exp") == before
+    config = write("my.conf", "\ufeffcomponents = 16\r\n\r\nubm_iterations=2\r\nrelevance='4' # lower\r\n")
+    run_recipe("--data", corpus, *ONE, "--config", config)
+    kept = {
+        name.partition("/")[0] if "ubm" not in name else "ubm"
+        for name, date in dates("exp").items()
+        if before[name] == date
+    }
+    assert kept == {"feats", "ubm"}
+
+
+def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
+    command, rng = recipe_command("--data", corpus, *ONE, "--nj", 2), random.Random(0)
+    run_recipe(
+        "--data", corpus, *ONE, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5))
+    )
+    for _ in range(4):
+        with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+            goal, old = len(dates("exp")) + rng.randint(1, 6), set(Path("exp").rglob("*.partial"))
+            while process.poll() is None and not (
+                len(list(Path("exp").rglob("[!.]*.h5"))) >= goal and set(Path("exp").rglob("*.partial")) - old
+            ):
+                pass  # until a stage is in the middle of writing
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+        wait_until(lambda: is_free("exp/.lock"), "the killed jobs")
+        for name in dates("exp"):
+            spkv("info", Path("exp", name))
+    run_recipe("--data", corpus, *ONE, "--nj", 2)
+    assert_same_scores("exp/scores/supervector.eval", experiment / "scores/supervector.eval")
+    assert not list(Path("exp").rglob("*.partial"))
+
+
+def is_free(lock):
+    with open(lock) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+def test_two_runs_cannot_share_a_directory(corpus):
+    with open(write("exp/.lock", "")) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "another run is using" in run_recipe("--data", corpus, *ONE, status=1).stderr
+    assert os.listdir("exp") == [".lock"]
+
+
+def test_bad_recordings_stop_the_run_or_are_counted(corpus):
+    shutil.copytree(corpus, "data")
+    name, _, rest = Path("data/eval/wav.scp").read_text().partition(" ")
+    write("data/eval/wav.scp", f"{name} empty.wav\n{rest.partition(chr(10))[2]}")
+    write("data/eval/empty.wav", "")
+    assert "the file is empty" in run_recipe("--data", "data", *ONE, status=1).stderr
+    assert "(0 + 22 trials dropped)" in run_recipe("--data", "data", *ONE, "--skip-bad").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        (["--systems", "glds typo"], 2, "unknown system typo"),
+        (["--systems", "product-nap"], 2, "expansions only"),
+        (["--systems", "top", "--deploy", "top"], 2, "cannot be deployed"),
+        (["--nj", "0"], 2, "--nj takes"),
+        (["--wrong", "1"], 2, "unknown option"),
+        (["--config", "bad.conf"], 1, "bad.conf:2: unknown setting component"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(options, status, message, corpus):
+    write("bad.conf", "relevance=3\ncomponent=4\n")
+    assert message in run_recipe("--data", corpus, "--exp", "exp", *options, status=status).stderr
+    assert not Path("exp").exists()
