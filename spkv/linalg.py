@@ -8,6 +8,9 @@ from spkv.parallel import slices, thread_each
 from spkv.protocols import Array, Totals
 
 
+LEADING = 64
+
+
 def matmul(left: Array, right: Array) -> Array:
     out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
     thread_each(lambda rows: np.matmul(left[rows], right, out=out[rows]), slices(len(left), 512))
@@ -32,22 +35,37 @@ def add_symmetric(out: Array, tile: Callable[[slice, slice], Array], step: int) 
 
 def gram(rows: Array) -> Array:
     """rows rows' in float64, from products in the precision of `rows`."""
-    return _add_gram(np.zeros((len(rows), len(rows))), rows)
+    return add_symmetric(np.zeros((len(rows), len(rows))), lambda a, b: rows[a] @ rows[b].T, 1024)
 
 
-def _add_gram(out: Array, rows: Array) -> Array:
-    return add_symmetric(out, lambda a, b: rows[a] @ rows[b].T, 1024)
+def _add_moments(totals: Totals, block: Array) -> None:
+    """Plain float32 sums would drown the small eigenvalues of ill-conditioned moments. So the block is split,
+    in place, as U C + Z: a few directions U hold nearly all its energy and go through float64, and only
+    the remainder Z, whose rounding errors are as small as it is, goes through the large product.
+    """
+    basis = np.linalg.qr(block[:, :: -(-block.shape[1] // LEADING)])[0]  # U
+    leading = matmul(block.T, basis)  # C', (T, rank)
+    cross = np.empty(basis.shape)  # Z C'
+
+    def deflate(rows: slice) -> None:
+        totals["first"][rows] += block[rows].sum(axis=1, dtype=np.float64)
+        block[rows] -= basis[rows] @ leading.T
+        cross[rows] = block[rows] @ leading
+
+    thread_each(deflate, slices(len(block), 128))
+    half = cross + basis @ gram(leading.T.astype(np.float64)) / 2  # block block' = Z Z' + U half' + half U'
+    left, right = np.hstack([basis, half]), np.hstack([half, basis])
+    add_symmetric(totals["second"], lambda a, b: block[a] @ block[b].T + left[a] @ right[b].T, 1024)
 
 
 def moments(blocks: Iterable[Array]) -> Totals:
-    """The count, sum and sum of outer products of the columns of float64 blocks (D, T)."""
+    """The count, sum and sum of outer products of the columns of blocks (D, T), which are overwritten."""
     totals: Totals = {}
     for block in blocks:
         size = len(block)
         totals = totals or {"count": np.zeros(1), "first": np.zeros(size), "second": np.zeros((size, size))}
         totals["count"] += block.shape[1]
-        totals["first"] += block.sum(axis=1)
-        _add_gram(totals["second"], block)
+        _add_moments(totals, block)
         del block  # before the next one is made
     return totals
 

@@ -37,11 +37,11 @@ from_git() {
 }
 
 from_wheel >wheel.log 2>&1 &
-wheel=$!
+jobs=("wheel:$!")
 from_git >git.log 2>&1 &
-git=$!
+jobs+=("git:$!")
 status=0
-for way in wheel git; do
-  if wait "${!way}"; then echo "install from $way: works"; else cat $way.log && status=1; fi
+for job in "${jobs[@]}"; do
+  if wait "${job#*:}"; then echo "install from ${job%:*}: works"; else cat "${job%:*}.log" && status=1; fi
 done
 exit $status

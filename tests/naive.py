@@ -51,9 +51,11 @@ def cepstra(samples, front_end):
     scale = (lambda f: 1127 * np.log(1 + f / 700)) if front_end.scale == "mel" else (lambda f: f)
     edges = np.linspace(scale(front_end.low_hz), scale(front_end.high_hz), front_end.filters + 2)
     bank = np.array([np.interp(scale(hz), edges[i : i + 3], [0, 1, 0]) for i in range(front_end.filters)])
-    rows = []
+    count, times = front_end.tapers, np.arange(1, front_end.window + 1) / (front_end.window + 1)
+    sines = [np.sqrt((1 + np.cos(np.pi * k / count)) / 2) * np.sin(np.pi * (k + 1) * times) for k in range(count)]
+    rows, windows = [], np.array(sines if count > 1 else [np.hamming(front_end.window)])
     for start in range(0, len(y) - front_end.window + 1, front_end.shift):
-        power = np.abs(np.fft.rfft(y[start : start + front_end.window] * np.hamming(front_end.window), size)) ** 2
+        power = (np.abs(np.fft.rfft(y[start : start + front_end.window] * windows, size)) ** 2).sum(axis=0)
         energy = power[(hz >= front_end.low_hz) & (hz <= front_end.high_hz)].sum()
         rows.append([*dct(np.log(bank @ power), norm="ortho")[1 : front_end.cepstra + 1], np.log(energy)])
     return np.array(rows)

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2086,SC2154 source-path=SCRIPTDIR
 # Options, settings and job launching for every recipe. The recipe sets $here (its folder), $usage, and
 # $own_options (the names of its further options, each of which takes a value).
 
@@ -139,7 +139,6 @@ single() { launch 1 "$@"; }
 sharded() { launch "$nj" "$1" --job "JOB/$nj" "${@:2}"; }
 
 steps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-# shellcheck source-path=SCRIPTDIR
 source "$steps/methods.sh"
 source "$steps/systems.sh"
 source "$steps/best.sh"

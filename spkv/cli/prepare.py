@@ -168,7 +168,7 @@ def synthetic(speakers: int, sessions: int, seconds: float, seed: int, out: Path
 
     \b
     Example:
-      spkv prepare synthetic --speakers 20 --seconds 3 prepared
+      spkv prepare synthetic --speakers 20 --seconds 3 generated
     """
     from spkv.corpora.synthetic import prepare
 

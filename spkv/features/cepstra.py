@@ -35,16 +35,24 @@ def _cosines(filters: int, count: int) -> Array:
     return matrix
 
 
-def cepstra(samples: Array, window: int, shift: int, preemphasis: float, bank: Array, count: int) -> Array:
-    """(T, count + 1): c1..c_count and log energy of each whole Hamming window of y[t] - a y[t-1]."""
+@cache
+def tapers(window: int, count: int) -> Array:
+    """(count, FFT size): a Hamming window, or several sine tapers whose power spectra are added."""
+    out = np.zeros((count, fft_size(window)), np.float32)
+    orders = np.arange(count)[:, None]
+    sines = np.sin(np.pi * (orders + 1) * np.arange(1, window + 1) / (window + 1))
+    out[:, :window] = np.hamming(window) if count == 1 else sines * np.cos(np.pi * orders / (2 * count))
+    return out
+
+
+def cepstra(samples: Array, window: int, shift: int, preemphasis: float, taper_count: int, bank: Array, count: int) -> Array:
+    """(T, count + 1): c1..c_count and log energy of each whole window of y[t] - a y[t-1]."""
     from scipy.fft import rfft
 
     total = 1 + (len(samples) - window) // shift
     size = fft_size(window)
     weights = np.repeat(bank, 2, axis=0).astype(np.float32)  # applied to interleaved squares of re and im
     cosines = _cosines(bank.shape[1] - 1, count)
-    taper = np.zeros(size, np.float32)
-    taper[:window] = np.hamming(window)
     out = np.empty((total, count + 1), np.float32)
     for block in slices(total, 2**18 // size):
         start, stop = block.start * shift, (block.stop - 1) * shift + window
@@ -52,10 +60,11 @@ def cepstra(samples: Array, window: int, shift: int, preemphasis: float, bank: A
         np.multiply(samples[start : stop - 1], -preemphasis, out=signal[1 : stop - start])
         signal[0] = -preemphasis * samples[max(start - 1, 0)]
         signal[: stop - start] += samples[start:stop]
-        frames = as_strided(signal, (block.stop - block.start, size), (4 * shift, 4)) * taper
-        spectrum = rfft(frames).view(np.float32)
-        power = np.square(spectrum, out=spectrum) @ weights
-        power += POWER_FLOOR
+        frames = as_strided(signal, (block.stop - block.start, size), (4 * shift, 4))
+        power = np.full((len(frames), bank.shape[1]), POWER_FLOOR, np.float32)
+        for taper in tapers(window, taper_count):
+            spectrum = rfft(frames * taper).view(np.float32)
+            power += np.square(spectrum, out=spectrum) @ weights
         np.matmul(np.log(power, out=power), cosines, out=out[block])
     return out
 

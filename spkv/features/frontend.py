@@ -17,6 +17,7 @@ class FrontEnd:
     scale: str = "linear"  # spacing of the filters: linear or mel
     window_ms: float = 20
     shift_ms: float = 10
+    tapers: int = 1
     low_hz: float = 300
     high_hz: float = 3400
     filters: int = 24
@@ -70,7 +71,7 @@ class FrontEnd:
             raise DataError("the samples hold NaN, infinity or absurd values")
         if lowest == highest:
             raise DataError("digital silence: every sample is the same")
-        orders = [cepstra(samples, self.window, self.shift, self.preemphasis, self.bank(), self.cepstra)]
+        orders = [cepstra(samples, self.window, self.shift, self.preemphasis, self.tapers, self.bank(), self.cepstra)]
         for _ in range(self.deltas):
             orders.append(delta(orders[-1], self.delta_window))
         widths = [self.cepstra] + [self.cepstra + self.delta_energy] * self.deltas

@@ -8,6 +8,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     "lfcc": {},
     "mfcc": {"scale": "mel", "window_ms": 16, "filters": 22, "cepstra": 12, "normalise": "warp"},
     "wide-lfcc": _WIDE | {"filters": 22, "cepstra": 21, "delta_window": 1},
-    "wide-mfcc": _WIDE | {"scale": "mel", "filters": 20, "cepstra": 19},
+    "wide-mfcc": _WIDE | {"scale": "mel", "filters": 20, "cepstra": 19, "tapers": 4},
     "mfcc-16k": _WIDE | {"scale": "mel", "rate": 16000, "high_hz": 7600, "filters": 30, "cepstra": 24},
 }

@@ -48,10 +48,11 @@ class Fsns:
         return self.kernel.left(self.dictionary - self._origin)
 
     def _psi(self, frames: Array) -> Array:
-        """(m, T) in float64, as the moments need."""
-        entries = self.kernel.left(self.dictionary.astype(np.float64) - self._origin)
-        lifted = self.kernel.right(frames.astype(np.float64) - self._origin)
-        psi = np.empty((len(entries), len(frames)))
+        """(m, T). Polynomial values span too many orders of magnitude for float32 products."""
+        precision = np.float32 if self.kernel.radial else np.float64
+        entries = self.kernel.left((self.dictionary - self._origin).astype(precision))
+        lifted = self.kernel.right((frames - self._origin).astype(precision))
+        psi = np.empty((len(entries), len(frames)), precision)
         thread_each(lambda a: self.kernel.finish(np.matmul(entries[a], lifted, out=psi[a])), slices(len(psi), 64))
         return psi
 

@@ -29,9 +29,9 @@ def _monomials(columns: Array, degree: int) -> Array:
     return terms
 
 
-def _with_one(frames: Array, dtype: type) -> Array:
+def _with_one(frames: Array) -> Array:
     """Rows [1, x]: their products of exactly p factors are the monomials of x up to degree p."""
-    columns: Array = np.ones((frames.shape[1] + 1, len(frames)), dtype)
+    columns = np.ones((frames.shape[1] + 1, len(frames)), np.float32)
     columns[1:] = frames.T
     return columns
 
@@ -50,7 +50,7 @@ def monomial_sums(frames: Array, degree: int) -> Array:
     bands, wanted = _plan(rows, degree)
     sums = np.zeros((rows, bands[-1][1]))
     for part in slices(len(frames), max(64, 2**19 // sums.shape[1])):
-        columns = _with_one(frames[part], np.float32)
+        columns = _with_one(frames[part])
         shorter = _monomials(columns, degree - 1)
         for band, count in bands:
             sums[band, :count] += columns[band] @ shorter[:count].T
@@ -83,7 +83,7 @@ class Glds:
     def accumulate(self, pieces: Iterable[Items]) -> Totals:
         if self.normaliser != "full":
             return add_totals(thread_map(self._diagonal_totals, pieces))
-        return moments(_monomials(_with_one(frames, np.float64), self.degree) for piece in pieces for frames in piece)
+        return moments(_monomials(_with_one(frames).astype(np.float64), self.degree) for piece in pieces for frames in piece)
 
     def update(self, totals: Totals) -> Self:
         second = totals["second"] / totals["count"]
