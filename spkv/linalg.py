@@ -7,7 +7,6 @@ import numpy as np
 from spkv.parallel import slices, thread_each
 from spkv.protocols import Array, Totals
 
-
 LEADING = 64
 
 

@@ -59,7 +59,7 @@ base_system() {
     pairs-nodmap) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" --no-dmap ;;
 
     ivector) modern_system linear ivector ;;
-    @(linear|mel|third).@(supervector|svm|fisher|fsns|gmm|ivector)) modern_system "${1%.*}" "${1#*.}" ;;
+    @(linear|mel).@(supervector|svm|fisher|fsns|gmm|ivector)) modern_system "${1%.*}" "${1#*.}" ;;
     *) bad_usage "unknown system $1; docs/recipes.md lists them" ;;
   esac
 }

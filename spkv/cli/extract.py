@@ -20,7 +20,9 @@ def _speeds(ctx: click.Context, param: click.Parameter, value: str | None) -> tu
 @click.option("--scale", type=click.Choice(["linear", "mel"]), help="Spacing of the filters.")
 @click.option("--window-ms", type=Number(1, 500), help="Length of the window.")
 @click.option("--shift-ms", type=Number(1, 500), help="Time between frames.")
-@click.option("--tapers", type=click.IntRange(1, 16), help="1 is a Hamming window; more are sine tapers, with less variance.")
+@click.option(
+    "--tapers", type=click.IntRange(1, 16), help="1 is a Hamming window; more are sine tapers, with less variance."
+)
 @click.option("--low-hz", type=Number(0), help="Lower edge of the band.")
 @click.option("--high-hz", type=Number(0), help="Upper edge of the band.")
 @click.option("--filters", type=click.IntRange(2, 512), help="Number of triangular filters.")

@@ -58,6 +58,7 @@ class Stage(click.Command):
         parallel.set_threads(ctx.params.pop("threads") or parallel.default_threads())
         if "numpy" not in sys.modules:  # spkv.parallel owns the threads
             os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+        bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files go
         resume = ctx.params.pop("resume", False)
         with plain_errors(name):

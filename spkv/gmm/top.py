@@ -20,6 +20,14 @@ class Tiles:
     slots: Array  # (top, T): where each frame's pairs lie among the tiles * height rows
 
 
+def _largest(values: Array, count: int) -> Array:
+    """Flat positions of each row's `count` largest. Selecting by value is twice as fast as argpartition, bar ties."""
+    places = np.flatnonzero(values >= np.partition(values, -count, axis=1)[:, [-count]])
+    if len(places) == count * len(values):
+        return places.reshape(-1, count)
+    return np.argpartition(values, -count, axis=1)[:, -count:] + values.shape[1] * np.arange(len(values))[:, None]
+
+
 def make_tiles(ubm: Gmm, frames: Array, top: int) -> Tiles:
     size, d = ubm.means.shape
     top = min(top, size)
@@ -28,8 +36,8 @@ def make_tiles(ubm: Gmm, frames: Array, top: int) -> Tiles:
     logs = np.empty((top, len(frames)), np.float32)
     for block in slices(len(frames), ubm.block):
         densities = design[block] @ ubm.projection
-        best[block] = chosen = np.argpartition(densities, -top, axis=1)[:, -top:]
-        logs[:, block] = densities.take(chosen + size * np.arange(len(chosen))[:, None]).T
+        places = _largest(densities, top)
+        best[block], logs[:, block] = places % size, densities.take(places).T
     logs -= logs.max(axis=0)
     logs -= np.log2(np.exp2(logs).sum(axis=0))
 

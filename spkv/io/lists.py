@@ -17,7 +17,7 @@ from typing import IO
 from spkv.errors import DataError
 
 MAX_LINE = 2**24  # characters; a speaker's line in spk2utt can be long
-BLOCK = 2**18
+BLOCK = 2**19
 TITLE_HINT = " (if this line is a title or header, start it with #)"
 
 _COLUMN = re.compile(
@@ -58,7 +58,7 @@ def _raw_blocks(path: Path) -> Iterator[tuple[int, str]]:
 
 def spaced(text: str) -> str:
     """The text with every separator and quote turned into a space."""
-    for mark in ',;"':
+    for mark in ',;"\N{NO-BREAK SPACE}':
         text = text.replace(mark, " ")
     return text
 

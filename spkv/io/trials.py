@@ -1,18 +1,18 @@
 """Trial lists, keys and score lists, held as integer columns so that ten million lines are cheap."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from spkv.errors import DataError, examples
+from spkv.io.columns import Column, Numbering, read_columns, wrong_width
 from spkv.io.ids import near_miss, positions_of
-from spkv.io.lists import TITLE_HINT, content_lines, read_blocks, refuse_repeat, spaced
+from spkv.io.lists import TITLE_HINT, read_blocks, refuse_repeat
 from spkv.parallel import slices
 from spkv.protocols import Array
 
@@ -75,53 +75,14 @@ def all_pairs(models: list[str], tests: list[str]) -> Trials:
 
 
 def make_trials(rows: Sequence[tuple[str, str, object]]) -> Trials:
-    models, tests = _Numbering(), _Numbering()
-    model, test = models.number([row[0] for row in rows]), tests.number([row[1] for row in rows])
-    return Trials(models.names(), tests.names(), model, test, np.array([row[2] for row in rows]))
-
-
-class _Numbering:
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = defaultdict(count().__next__)
-
-    def number(self, names: Sequence[str]) -> Array:
-        return np.fromiter(map(self._numbers.__getitem__, names), np.int32, len(names))
-
-    def names(self) -> list[str]:
-        return list(self._numbers)
-
-
-def _columns(path: Path, blocks: Iterator[tuple[int, str]], width: int, form: str) -> Iterator[tuple[Array, list]]:
-    """Line numbers and columns, a block at a time. `width` 0 takes the first row's."""
-    for first, text in blocks:
-        # With a marker for each line end, one split of the block shows whether all its lines are full rows.
-        lines = np.arange(first, first + text.count("\n"))
-        tokens = spaced(text).replace("\n", " \0 ").split()
-        full = len(tokens) == len(lines) * (width + 1) and tokens[width :: width + 1].count("\0") == len(lines)
-        if not (width and full) or re.search(r"^\W*#", text if "#" in text else "", re.MULTILINE):
-            rows = [(number, spaced(line).split()) for number, line in content_lines(first, text)]
-            if not rows:
-                continue
-            titled = not width and len(rows) > 2 and len(rows[0][1]) != len(rows[1][1]) == len(rows[2][1])
-            width = width or len(rows[titled][1])
-            for number, fields in rows:
-                if len(fields) != width:
-                    raise _wrong_width(path, number, fields, form, titled)
-            lines = np.array([number for number, _ in rows])
-            tokens = [token for _, fields in rows for token in (*fields, "\0")]
-        if len(lines):
-            yield lines, [tokens[column :: width + 1] for column in range(width)]
-
-
-def _wrong_width(path: Path, line: int, fields: list[str], form: str, titled: bool = False) -> DataError:
-    comma = len(fields) > 3 and fields[-1][:1].isdigit() and fields[-2].lstrip("+-").isdigit()
-    hint = TITLE_HINT if titled else " (numbers take a decimal point, and no comma)" if comma else ""
-    return DataError(f"{path}:{line}: expected `{form}`, found {len(fields)} fields: {' '.join(fields)[:80]}{hint}")
+    models, tests = Numbering(), Numbering()
+    model, test = models.of_texts([row[0] for row in rows]), tests.of_texts([row[1] for row in rows])
+    return Trials(models.names, tests.names, model, test, np.array([row[2] for row in rows]))
 
 
 def _is_score(text: str) -> bool:
     try:
-        return bool(np.isfinite(float(text)))
+        return bool(np.isfinite(float(text.encode())))
     except ValueError:
         return False
 
@@ -131,7 +92,7 @@ def _is_label(text: str) -> bool:
 
 
 def _places(header: list[str], columns: list[list[str]], value: str) -> tuple[int, int, int] | None:
-    """Which columns hold the model, the test and the value."""
+    """Which columns hold the model, the test and the value, from the header or the first rows."""
     if header:
         words = "score|llr" if value == "score" else "label|target(?!speaker|id)|key|type"
         named = [i for i, name in enumerate(header) if re.search(words, name)]
@@ -148,44 +109,42 @@ def _places(header: list[str], columns: list[list[str]], value: str) -> tuple[in
     if len(columns) != 3:
         return None
     fits: Callable[[str], bool] = _is_score if value == "score" else _is_label
-    value_first = all(map(fits, columns[0][:100])) and not any(map(fits, columns[2][:100]))  # as in VoxCeleb
+    value_first = all(map(fits, columns[0])) and not any(map(fits, columns[2]))  # as in VoxCeleb
     return (1, 2, 0) if value_first else (0, 1, 2)
 
 
-def _parse_values(path: Path, lines: Array, texts: list[str], value: str) -> Array:
+def _parse_values(path: Path, lines: Array, column: Column, value: str, spellings: Numbering) -> Array:
     if value == "trial":
-        return np.zeros(len(texts), bool)
-    try:
+        return np.zeros(len(lines), bool)
+    with suppress(KeyError, ValueError):
         if value == "label":
-            spellings = {text: LABELS[text.lower()] for text in set(texts)}
-            return np.fromiter(map(spellings.__getitem__, texts), bool, len(texts))
-        scores = np.fromiter(map(float, texts), np.float64, len(texts))
-        if np.isfinite(scores).all():
+            numbers = spellings.of(column)
+            return np.array([LABELS[text.lower()] for text in spellings.names]).take(numbers)
+        if np.isfinite(scores := column.floats()).all():
             return scores
-    except (KeyError, ValueError):
-        pass
     fits, expected = (_is_score, "a finite number") if value == "score" else (_is_label, "target or nontarget")
-    row = next(i for i, text in enumerate(texts) if not fits(text))
-    hint = TITLE_HINT if lines[row] == 1 else ""
-    raise DataError(f"{path}:{lines[row]}: the {value} `{texts[row][:40]}` is not {expected}{hint}")
+    line, text = next((line, text) for line, text in zip(lines, column.texts()) if not fits(text))
+    raise DataError(f"{path}:{line}: the {value} `{text[:40]}` is not {expected}{TITLE_HINT if line == 1 else ''}")
 
 
 def _read(path: Path, value: str) -> Trials:
     header, blocks = read_blocks(path)
-    models, tests = _Numbering(), _Numbering()
+    models, tests, spellings = Numbering(), Numbering(), Numbering()
     parts, places = [], None
-    for lines, columns in _columns(path, blocks, len(header), " ".join(header) or FORMS[value]):
-        if not (places := places or _places(header, columns, value)):
-            raise _wrong_width(path, lines[0], [column[0] for column in columns], FORMS[value])
+    for lines, columns in read_columns(path, blocks, len(header), " ".join(header) or FORMS[value]):
+        if not (places := places or _places(header, [column.texts(slice(100)) for column in columns], value)):
+            raise wrong_width(path, lines[0], [column.texts(slice(1))[0] for column in columns], FORMS[value])
         model, test, values = (columns[place] for place in places)
         if "side" in header:  # SRE 2016 and later: a test is a segment and a side, which is `a` if it has one
-            sides = map(str.upper, columns[header.index("side")])
-            test = [name if side == "A" else f"{name}-{side}" for name, side in zip(test, sides)]
-        parts.append((models.number(model), tests.number(test), _parse_values(path, lines, values, value), lines))
+            sided = zip(test.texts(), map(str.upper, columns[header.index("side")].texts()))
+            test_numbers = tests.of_texts([name if side == "A" else f"{name}-{side}" for name, side in sided])
+        else:
+            test_numbers = tests.of(test)
+        parts.append((models.of(model), test_numbers, _parse_values(path, lines, values, value, spellings), lines))
     if not parts:
         raise DataError(f"{path}: the list is empty")
     *numbers, lines = map(np.concatenate, zip(*parts))
-    trials = Trials(models.names(), tests.names(), *numbers)
+    trials = Trials(models.names, tests.names, *numbers)
     ordered = np.sort(trials.codes())
     if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
         first, second = np.flatnonzero(trials.codes() == repeats[0])[:2]

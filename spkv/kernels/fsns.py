@@ -48,8 +48,8 @@ class Fsns:
         return self.kernel.left(self.dictionary - self._origin)
 
     def _psi(self, frames: Array) -> Array:
-        """(m, T). Polynomial values span too many orders of magnitude for float32 products."""
-        precision = np.float32 if self.kernel.radial else np.float64
+        """(m, T). Polynomial values span too wide a range for float32, and Laplace's root magnifies its errors."""
+        precision = np.float32 if self.kernel.name in ("rbf", "cauchy") else np.float64
         entries = self.kernel.left((self.dictionary - self._origin).astype(precision))
         lifted = self.kernel.right((frames - self._origin).astype(precision))
         psi = np.empty((len(entries), len(frames)), precision)

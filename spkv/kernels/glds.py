@@ -1,8 +1,9 @@
 """GLDS (thesis 4.1): the mean over frames of all monomials up to a degree, normalised on background data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import combinations_with_replacement
 from math import comb
 from typing import Self
 
@@ -37,24 +38,31 @@ def _with_one(frames: Array) -> Array:
 
 
 @cache
-def _plan(rows: int, degree: int) -> tuple[list[tuple[slice, int]], Array]:
-    """Bands of last factors with the shorter monomials that each needs, and where the wanted sums lie."""
-    needed = [comb(i + degree - 1, degree - 1) for i in range(rows)]
-    wanted = np.concatenate([i * needed[-1] + np.arange(count) for i, count in enumerate(needed)])
-    return [(slice(0, rows), needed[-1])], wanted
+def _plan(rows: int, degree: int) -> tuple[list[slice], Array]:
+    """Groups of rows whose monomials, one degree lower, times a row give every monomial; and where each lies
+    in those products. Two of any three factors are in the same half, which halves the work for degree 3."""
+    groups = slices(rows, -(-rows // 2) if degree == 3 else rows)
+
+    def ordered(group: slice, power: int) -> Iterator[tuple[int, ...]]:  # as `_monomials` orders them
+        return reversed(list(combinations_with_replacement(range(rows)[group][::-1], power)))
+
+    shorter = {term: i for i, term in enumerate(term for group in groups for term in ordered(group, degree - 1))}
+    places = [
+        shorter[term[1:]] * rows + term[0] if term[1:] in shorter else shorter[term[:-1]] * rows + term[-1]
+        for term in ordered(slice(rows), degree)
+    ]
+    return groups, np.array(places)
 
 
 def monomial_sums(frames: Array, degree: int) -> Array:
     """The sum over frames of each monomial, as products of the terms one degree lower with the frames."""
     rows = frames.shape[1] + 1
-    bands, wanted = _plan(rows, degree)
-    sums = np.zeros((rows, bands[-1][1]))
-    for part in slices(len(frames), max(64, 2**19 // sums.shape[1])):
+    groups, places = _plan(rows, degree)
+    sums = np.zeros((places.max() // rows + 1, rows))
+    for part in slices(len(frames), max(256, 2**18 // len(sums))):
         columns = _with_one(frames[part])
-        shorter = _monomials(columns, degree - 1)
-        for band, count in bands:
-            sums[band, :count] += columns[band] @ shorter[:count].T
-    return sums.take(wanted)
+        sums += np.concatenate([_monomials(columns[group], degree - 1) @ columns.T for group in groups])
+    return sums.take(places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +91,9 @@ class Glds:
     def accumulate(self, pieces: Iterable[Items]) -> Totals:
         if self.normaliser != "full":
             return add_totals(thread_map(self._diagonal_totals, pieces))
-        return moments(_monomials(_with_one(frames).astype(np.float64), self.degree) for piece in pieces for frames in piece)
+        return moments(
+            _monomials(_with_one(frames).astype(np.float64), self.degree) for piece in pieces for frames in piece
+        )
 
     def update(self, totals: Totals) -> Self:
         second = totals["second"] / totals["count"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from spkv import api, parallel
+from spkv.features import cepstra
 from spkv.features.frontend import FrontEnd
 from spkv.features.normalise import warp
 from spkv.features.presets import PRESETS
@@ -51,21 +52,27 @@ def mfcc():
         "window": np.hamming(128).astype(np.float32),
         "center": False,
     }
-    settings |= {"n_mfcc": 13, "n_mels": 22, "fmin": 300, "fmax": 3400, "htk": True, "mel_norm": None}
+    settings |= {"n_mels": 22, "fmin": 300, "fmax": 3400, "htk": True, "norm": None}
 
     def peer(count):
         rows = []
         for samples in calls:
             emphasised = samples - np.float32(0.97) * np.append(samples[0], samples[:-1])
             parts = [emphasised[start : start + 80 * count + 48] for start in range(0, len(samples) - 127, 80 * count)]
-            cepstra = np.hstack([librosa.feature.mfcc(y=part, **settings) for part in parts])
-            rows.append(np.vstack([cepstra[1:], librosa.feature.delta(cepstra, width=5, mode="nearest")[1:]]).T)
+            bands = (librosa.feature.melspectrogram(y=part, **settings) for part in parts)
+            static = np.hstack(
+                [librosa.feature.mfcc(S=librosa.power_to_db(own, top_db=None), n_mfcc=13) for own in bands]
+            )
+            rows.append(np.vstack([static[1:], librosa.feature.delta(static, width=5, mode="nearest")[1:]]).T)
         return rows
 
     peer_seconds, theirs = fastest(peer, [3000, 10000, 30000])
-    seconds, found = ours(lambda: [front_end.extract(samples) for samples in calls])
-    gap = difference(found[0][:, :24], theirs[0] * np.log(10) / 10)  # librosa's triangles are straight in Hz, not mels
-    compare("MFCC and deltas, 1 h", "librosa", peer_seconds, seconds, 2, gap, 0.03)
+    seconds, _ = ours(lambda: [front_end.extract(samples) for samples in calls])
+    # librosa's triangles are straight in Hz and ours in mels, so the check gives spkv's routine its filters.
+    bank = librosa.filters.mel(sr=8000, n_fft=128, n_mels=22, fmin=300, fmax=3400, htk=True, norm=None).T
+    alike = cepstra.cepstra(calls[0], 128, 80, 0.97, 1, np.column_stack([bank, bank.sum(axis=1)]), 12)[:, :12]
+    gap = difference(np.hstack([alike, cepstra.delta(alike, 2)]), theirs[0] * np.log(10) / 10)
+    compare("MFCC and deltas, 1 h", "librosa", peer_seconds, seconds, 2, gap, 1e-3)
 
 
 def warping():
@@ -226,10 +233,14 @@ def evaluation():
 
     for order, shuffled in ("in the key's order", lines), ("shuffled", rng.permutation(lines)):
         write("scores", "".join(shuffled))
-        peer_seconds, (eer, dcf) = fastest(peer, [with_dictionary, with_pandas])
         seconds, found = ours(lambda: api.evaluate(*api.read_scores("scores", "key")))
-        gap = max(abs(found["eer"] / eer - 1), abs(found["min_dcf"] / dcf - 1))  # llreval's EER is the convex hull's
-        compare(f"EER and minDCF, 1M trials, {order}", "llreval with pandas", peer_seconds, seconds, 2, gap, 5e-3)
+        for name, read in (
+            ("llreval, files read in plain Python", with_dictionary),
+            ("llreval with pandas", with_pandas),
+        ):
+            peer_seconds, (eer, dcf) = timed(lambda read=read: peer(read))
+            gap = max(abs(found["eer"] / eer - 1), abs(found["min_dcf"] / dcf - 1))  # its EER is the convex hull's
+            compare(f"EER and minDCF, 1M trials, {order}", name, peer_seconds, seconds, 2, gap, 5e-3)
 
 
 WORKLOADS = [mfcc, warping, em, adaptation, polynomials, rbf_map, cholesky, svms, evaluation]

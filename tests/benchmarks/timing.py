@@ -56,7 +56,7 @@ def timed(function, repeats=3):
 
 def fastest(function, settings):
     """A peer at the best of its settings."""
-    return min((timed(lambda setting=setting: function(setting), 2) for setting in settings), key=lambda run: run[0])
+    return min((timed(lambda setting=setting: function(setting)) for setting in settings), key=lambda run: run[0])
 
 
 def difference(ours, theirs):
@@ -79,7 +79,7 @@ def compare(work, peer, peer_seconds, seconds, target, gap, tolerance):
         peer,
         f"{peer_seconds:.3g}",
         f"{seconds:.3g}",
-        f"{ratio:.1f}x",
+        f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x",
         verdict(target, ratio >= target),
         agreement,
     )

@@ -1,6 +1,7 @@
 import gzip
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -188,3 +189,10 @@ def test_any_input_gives_a_result_or_names_the_file(name, text):
         PARSERS[name](write(name, text))
     except DataError as error:
         assert name in str(error)
+
+
+def test_many_ids_of_many_lengths_keep_their_identity(rng):
+    pool = [f"{'é' * int(length)}r{i}" for i, length in enumerate(np.sort(rng.integers(0, 20, 30_000)))]
+    pairs = list(dict.fromkeys((pool[i // 3], pool[rng.integers(i // 3 + 1)]) for i in range(90_000)))
+    found = trials.read_trials(write("list", "".join(f"{model} {test}\n" for model, test in pairs)))
+    assert [row[:2] for row in rows(found)] == pairs and len(set(found.tests)) == len(found.tests)
