@@ -26,7 +26,7 @@ def command(
 
     \b
     Example:
-      spkv train-transform nap --rank 40 --data data/world world-vectors.h5 nap.h5
+      spkv train-transform nap --rank 30 --data data/world world-vectors.h5 nap.h5
     """
     from spkv.cli.outputs import labelled, save_model
     from spkv.flow.pools import read_pool

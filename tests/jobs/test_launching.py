@@ -67,7 +67,7 @@ def test_threads_are_divided_among_local_jobs():
 
 def test_a_job_that_slurm_stops_or_refuses(slurm):
     launcher = [PROGRAM, "run", "--slurm", "--retries", "0"], slurm
-    done = launch(launcher, "TASK=1:1", "log", "sh", "-c", "scancel --signal=KILL --full $SLURM_JOB_ID; sleep 30")
+    done = launch(launcher, "TASK=1:1", "log", "sh", "-c", "kill -9 $PPID")
     assert done.returncode == 1 and "job 1 was stopped by Slurm" in done.stderr
     assert "invalid partition" in launch(launcher, "--partition", "none", "JOB=1:1", "JOB.log", "true").stderr
 
