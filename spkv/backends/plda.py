@@ -6,9 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from spkv.backends.transforms import speaker_means
+from spkv.backends.transforms import speaker_means, within_scatter
 from spkv.errors import DataError, require_memory
-from spkv.linalg import gram
 from spkv.protocols import Array, Items, Rows, Speakers
 
 
@@ -52,16 +51,14 @@ def train(items: Array, speakers: Speakers, iterations: int = 10, smoothing: flo
     """EM. `smoothing` then adds that share of the mean between-speaker variance to every direction,
     since few speakers cannot show all the ways in which voices differ."""
     size = items.shape[1]
-    require_memory(16 * items.size + 100 * size**2, f"PLDA in {size:,} dimensions", "use shorter vectors")
-    means, counts = speaker_means(items.astype(np.float64), speakers.speaker)
+    require_memory(100 * size**2, f"PLDA in {size:,} dimensions", "use shorter vectors")
+    means, counts = speaker_means(items, speakers.speaker)
     if len(counts) < 2:
         raise DataError("PLDA needs at least two speakers")
-    scatter = gram((items - means[speakers.speaker]).T)
-    if not scatter.any():
-        raise DataError("each speaker's vectors are all the same")
+    scatter = within_scatter(items, speakers.speaker, means)
     scatter += 1e-6 * np.trace(scatter) / size * np.eye(size)  # vectors need not span their space
-    mean = means.mean(axis=0)
-    means -= mean
+    mean = means.mean(axis=0, dtype=np.float64)
+    means = means - mean
     counts = counts[:, None]
     within, between = scatter / (len(items) - len(counts)), means.T @ means / len(counts)
     for _ in range(iterations):

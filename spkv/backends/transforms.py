@@ -6,6 +6,7 @@ import numpy as np
 
 from spkv.errors import DataError, require_memory
 from spkv.linalg import gram, group_sums, matmul, unit_rows
+from spkv.parallel import slices, thread_map
 from spkv.protocols import Array, Items, Speakers
 
 SHRINKAGE = 0.01  # of a covariance towards its mean variance, so that it can always be inverted
@@ -37,6 +38,18 @@ def speaker_means(vectors: Array, speaker: Array) -> tuple[Array, Array]:
     if len(counts) == len(speaker):
         raise DataError("no speaker has more than one vector, so nothing shows how a voice varies")
     return group_sums(vectors, speaker, len(counts)) / counts[:, None].astype(vectors.dtype), counts
+
+
+def within_scatter(vectors: Array, speaker: Array, means: Array) -> Array:
+    """The sum of outer products of each vector's deviation from its speaker's mean, in float64."""
+
+    def part_scatter(part: slice) -> Array:
+        return gram((vectors[part] - means[speaker[part]]).T.astype(np.float64))
+
+    scatter = np.asarray(sum(thread_map(part_scatter, slices(len(vectors), 2048))))
+    if not scatter.any():
+        raise DataError("each speaker's vectors are all the same")
+    return scatter
 
 
 def _mean(vectors: Array) -> Array:
@@ -73,9 +86,7 @@ def _within_whitener(vectors: Array, speaker: Array) -> Array:
     size = vectors.shape[1]
     require_memory(48 * size**2, f"a covariance of {size:,} dimensions", "use NAP, or shorter vectors")
     means, counts = speaker_means(vectors, speaker)
-    values, axes = np.linalg.eigh(gram((vectors - means[speaker]).T) / (len(vectors) - len(counts)))
-    if values[-1] <= 0:
-        raise DataError("each speaker's vectors are all the same")
+    values, axes = np.linalg.eigh(within_scatter(vectors, speaker, means) / (len(vectors) - len(counts)))
     return axes / np.sqrt((1 - SHRINKAGE) * values + SHRINKAGE * values.mean())
 
 

@@ -30,7 +30,7 @@ def read_tree(folder: Path) -> DataSet:
 def prepare(folder: Path, seed: int) -> Corpus:
     folder.stat()
     data = DataSet(read_data(folder), read_labels(folder)) if (folder / "wav.scp").exists() else read_tree(folder)
-    data.labels.originals([recording.id for recording in data.recordings], folder, folder)
+    data.labels.require([recording.id for recording in data.recordings], folder, folder)
     notes = []
     if len({data.labels.session(recording.id) for recording in data.recordings}) == len(data.recordings):
         notes.append("each file counts as its own session; files cut from one sitting make error rates look too low")

@@ -56,7 +56,7 @@ def cepstra(
     weights = np.repeat(bank, 2, axis=0).astype(np.float32)  # applied to interleaved squares of re and im
     cosines = _cosines(bank.shape[1] - 1, count)
     out = np.empty((total, count + 1), np.float32)
-    for block in slices(total, 2**17 // size):
+    for block in slices(total, max(1, 2**18 // size)):
         start, stop = block.start * shift, (block.stop - 1) * shift + window
         signal = np.zeros(stop - start + size - window, np.float32)  # padded, so that rows of `size` fit
         np.multiply(samples[start : stop - 1], -preemphasis, out=signal[1 : stop - start])

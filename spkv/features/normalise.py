@@ -51,7 +51,7 @@ def warp(frames: Array, size: int) -> Array:
     greater = np.empty(frames.shape, np.uint16)
     flat, flat_greater = np.ascontiguousarray(frames).ravel(), greater[half:].ravel()
     shifted = as_strided(flat, (size, centred * dimension), (flat.itemsize * dimension, flat.itemsize))
-    for part in slices(centred * dimension, 6144):
+    for part in slices(centred * dimension, 2**15):
         flat_greater[part] = _count_greater(shifted[:, part], shifted[half, part])
     for edge, window in (slice(half), frames[:size]), (slice(half + centred, length), frames[-size:]):
         columns = np.ascontiguousarray(window.T), np.ascontiguousarray(frames[edge].T)

@@ -8,9 +8,15 @@ import numpy as np
 
 from spkv.errors import DataError
 from spkv.io.archive import Archive
+from spkv.io.columns import Numbering
 from spkv.io.datadir import read_all_labels
 from spkv.io.ids import original_id
 from spkv.protocols import Array, Items, Speakers
+
+
+def _combined(numbers: Array, names: list[str]) -> Array:
+    """A number from 0 for each distinct pair."""
+    return np.unique(numbers * len(names) + Numbering().of_texts(names), return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,15 @@ class Pool:
     def speakers(self, directories: Sequence[Path]) -> Speakers:
         """Each item's speaker, session and sex as numbers, from the data directories' lists."""
         labels = read_all_labels(directories)
-        voices = [original_id(name).partition("#speed") for name in self.ids]  # another speed is another voice
-        names = labels.originals(
-            [name if name in labels.speakers else voice[0] for name, voice in zip(self.ids, voices)],
-            " and ".join(str(a.path) for a in self.archives),
-            directories[0],
-        )
-        speakers = [f"{labels.speakers[name]} {speed}" for name, (_, _, speed) in zip(names, voices)]
-        sessions = [f"{speaker} {labels.session(name)}" for speaker, name in zip(speakers, names)]
-        columns = speakers, sessions, [labels.sex(name) for name in names]
-        return Speakers(*(np.unique(column, return_inverse=True)[1] for column in columns))
+        names, speeds = list(self.ids), [""] * len(self.ids)
+        for position in [position for position, name in enumerate(names) if name not in labels.speakers]:
+            names[position], _, speeds[position] = original_id(names[position]).partition("#speed")
+        labels.require(names, " and ".join(str(archive.path) for archive in self.archives), directories[0])
+        people, numbered = [labels.speakers[name] for name in names], Numbering()
+        person = numbered.of_texts(people).astype(np.int64)
+        sex = Numbering().of_texts([labels.sexes.get(name, "") for name in numbered.names])[person]
+        speaker = _combined(person, speeds) if any(speeds) else person  # another speed is another voice
+        return Speakers(speaker, _combined(speaker, list(map(labels.session, names))), sex)
 
     def refuse_overlap(self, archive: Archive, positions: Array) -> None:
         """No SVM can separate a recording from itself."""
@@ -53,7 +58,7 @@ def read_pool(paths: Sequence[Path], kind: str, most: int = 0, seed: int = 0) ->
     for archive, start, stop in zip(archives, starts, starts[1:]):
         archives[0].require_alike(archive)
         if len(positions := chosen[(chosen >= start) & (chosen < stop)] - start):
-            ids += [archive.ids[position] for position in positions]
+            ids += [archive.ids[position] for position in positions.tolist()]
             parts.append(archive.items(positions))
     if kind == "features":
         return Pool(archives, ids, [frames for part in parts for frames in part])

@@ -34,7 +34,7 @@ def write_subset(sources: Sequence[Path], most: int | None, per_speaker: int | N
     data = DataSet([], read_all_labels(sources))
     for source in sources:
         data.recordings += (recordings := read_data(source))
-        data.labels.originals([recording.id for recording in recordings], source, source)
+        data.labels.require([recording.id for recording in recordings], source, source)
     if repeated := [name for name, count in Counter(r.id for r in data.recordings).items() if count > 1]:
         raise DataError(f"{' and '.join(map(str, sources))}: {len(repeated)} ids are in both: {examples(repeated)}")
     data = thinned(data, most, per_speaker)
@@ -48,7 +48,7 @@ def write_corpus(corpus: Corpus, out: Path, sources: list[Path]) -> str:
     for name, data in corpus.sets.items():
         if not data.recordings:
             raise DataError(f"too few speakers: the {name} set would be empty")
-        data.labels.originals([recording.id for recording in data.recordings], f"the {name} set", Path(name))
+        data.labels.require([recording.id for recording in data.recordings], f"the {name} set", Path(name))
     lines = [f"{name}: {describe(corpus.sets[name])}" for name in SETS]
     write_if_changed(out / MARK, "".join(line + "\n" for line in corpus.notes + lines))
     for name, data in corpus.sets.items():

@@ -45,8 +45,8 @@ class Gmm:
 
     @property
     def block(self) -> int:
-        """Frames per product, so that frames by components stay in cache."""
-        return max(256, min(2048, 2**17 // len(self.weights)))
+        """Frames per product: few enough to stay in cache, and enough that threads seldom wait for the GIL."""
+        return max(256, min(2048, 2**19 // len(self.weights)))
 
 
 def _log_density(weights: Array, means: Array, variances: Array) -> Array:

@@ -104,7 +104,11 @@ def _read(file: soundfile.SoundFile, rate: int, expected: int | None) -> Audio:
         resampler = soxr.ResampleStream(file.samplerate, rate, file.channels)
     blocks, count = [], 0
     while count < declared:
-        block = file.read(min(BLOCK // file.channels, declared - count), "float32", always_2d=True)
+        wanted = min(BLOCK // file.channels, declared - count)
+        if file.subtype == "PCM_16":  # NumPy converts four times faster than libsndfile
+            block = np.multiply(file.read(wanted, "int16", always_2d=True), np.float32(2**-15))
+        else:
+            block = file.read(wanted, "float32", always_2d=True)
         if not len(block):
             break
         if (count := count + len(block)) > limit:

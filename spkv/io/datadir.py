@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spkv.errors import DataError, examples
 from spkv.io.atomic import write_if_changed
-from spkv.io.ids import find_ids, original_id
+from spkv.io.ids import find_ids
 from spkv.io.lists import read_enrolment, read_groups, read_map
 from spkv.io.sources import Recording, read_data
 from spkv.io.trials import Trials, read_key, write_lines
@@ -32,11 +32,9 @@ class Labels:
     def sex(self, recording: str) -> str:
         return self.sexes.get(self.speakers.get(recording, ""), "")
 
-    def originals(self, ids: Sequence[str], source: object, directory: Path) -> list[str]:
-        """The labelled recording behind each id, which may be that of a copy or a piece."""
-        names = [name if name in self.speakers else original_id(name) for name in ids]
-        find_ids(names, list(self.speakers), source, f"the utt2spk of {directory}")
-        return names
+    def require(self, ids: Sequence[str], source: object, directory: Path) -> None:
+        if not all(map(self.speakers.__contains__, ids)):
+            find_ids(ids, list(self.speakers), source, f"the utt2spk of {directory}")
 
 
 def read_labels(directory: Path) -> Labels:
@@ -61,8 +59,8 @@ def read_labels(directory: Path) -> Labels:
 
 
 def read_all_labels(directories: Sequence[Path]) -> Labels:
-    labels = Labels()
-    for directory, own in zip(directories, map(read_labels, directories)):
+    labels = read_labels(directories[0])
+    for directory, own in zip(directories[1:], map(read_labels, directories[1:])):
         if odd := [name for name, speaker in own.speakers.items() if labels.speakers.get(name, speaker) != speaker]:
             raise DataError(f"{directory}: {examples(odd)} has another speaker in an earlier directory")
         labels = Labels(labels.speakers | own.speakers, labels.sessions | own.sessions, labels.sexes | own.sexes)

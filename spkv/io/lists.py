@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
@@ -94,30 +94,29 @@ def _looks_like_data(fields: list[str]) -> bool:
     return not fields[0].startswith("#") and not (fields[0].istitle() and fields[0].isalpha())
 
 
-def content_lines(first: int, text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), first):
-        if (start := spaced(line).lstrip()) and not start.startswith("#"):
-            yield number, line.strip()
-
-
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """(line number, line) for each line with content; an empty list is an error."""
+def _content(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+    """(line number, line, fields) for each line with content; an empty list is an error."""
     empty = True
-    for block in read_blocks(path)[1]:
-        for numbered in content_lines(*block):
-            empty = False
-            yield numbered
+    for first, text in read_blocks(path)[1]:
+        for row in zip(count(first), text.split("\n"), map(str.split, spaced(text).split("\n"))):
+            if row[2] and row[2][0][0] != "#":
+                empty = False
+                yield row
     if empty:
         raise DataError(f"{path}: the list is empty")
 
 
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line, _ in _content(path))
+
+
 def read_rows(path: Path, form: str, least: int, most: int | None = None) -> Iterator[tuple[int, list[str]]]:
     """(line number, fields) for a list whose lines look like `form`."""
-    for index, (number, line) in enumerate(read_lines(path)):
-        fields = spaced(line).split()
-        if not least <= len(fields) <= (most or len(fields)):
-            hint = "" if index else TITLE_HINT
-            raise DataError(f"{path}:{number}: expected `{form}`, found `{line[:80]}`{hint}")
+    hint, most = TITLE_HINT, most or MAX_LINE
+    for number, line, fields in _content(path):
+        if not least <= len(fields) <= most:
+            raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`{hint}")
+        hint = ""
         yield number, fields
 
 
@@ -171,7 +170,12 @@ def read_groups(path: Path, form: str, least: int = 2, most: int | None = None) 
 
 
 def read_map(path: Path, form: str) -> dict[str, str]:
-    return {key: values[0] for key, values in read_groups(path, form, 2, 2).items()}
+    seen, values = Seen(path), {}
+    for number, (key, value) in read_rows(path, form, 2, 2):
+        seen.add(key, number)
+        values[key] = value
+    seen.refuse_repeats()
+    return values
 
 
 def read_enrolment(path: Path) -> dict[str, list[str]]:

@@ -18,7 +18,7 @@ from spkv.linalg import moments, whitener
 from spkv.parallel import slices, thread_each
 from spkv.protocols import Array, Items, Totals
 
-TILE = 512, 384  # entries by frames, to stay in cache
+TILE = 512, 768  # entries by frames, to stay in cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ def monomial_sums(frames: Array, degree: int) -> Array:
     rows = frames.shape[1] + 1
     groups, places = _plan(rows, degree)
     sums = np.zeros((places.max() // rows + 1, rows))
-    for part in slices(len(frames), max(256, 2**18 // len(sums))):
+    for part in slices(len(frames), max(256, 2**21 // len(sums))):
         columns = _with_one(frames[part])
         sums += np.concatenate([_monomials(columns[group], degree - 1) @ columns.T for group in groups])
     return sums.take(places)

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from spkv.protocols import Array
 from spkv.scoring.metrics import Costs, Roc
 
-TICKS = (0.001, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95)  # percent
+TICKS = (0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95)  # percent
 COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 DASHES = (
     "-",
