@@ -1,3 +1,3 @@
 from spkv.cli import main
 
-main()
+main(prog_name="spkv")

@@ -50,7 +50,7 @@ def files_behind(kind: click.ParamType, value: Any) -> list[Any]:
     if isinstance(value, tuple):
         return [file for part in value for file in files_behind(kind, part)]
     if isinstance(value, Data):
-        return files_behind(INPUT, value.path) + [r.source.path for r in value.recordings if r.source.path]
+        return files_behind(INPUT, value.path) + [file for r in value.recordings for file in r.source.files()]
     if kind is IMPORTED:
         from spkv.io.formats import referenced_files
 

@@ -8,7 +8,7 @@ from spkv.errors import DataError
 from spkv.io.datadir import SEXES, DataSet, Labels
 from spkv.io.ids import find_ids
 from spkv.io.lists import read_rows
-from spkv.io.sources import Recording, Source, audio_files, safe_id
+from spkv.io.sources import UNREADABLE_SUFFIXES, Recording, Source, audio_files, safe_id
 from spkv.io.trials import read_key
 
 
@@ -24,11 +24,13 @@ def prepare(roots: Sequence[Path], trials: Path, meta: Sequence[Path], seed: int
     """The list's speakers are eval. World, cohort and dev are drawn from all the others."""
     labels, recordings = Labels(), dict[str, Recording]()
     for path in (file for root in roots for file in audio_files(root.absolute())):
+        if path.suffix.lower() in UNREADABLE_SUFFIXES:
+            raise DataError(f"{path}: convert VoxCeleb2's files to WAV or FLAC in another folder, and give that")
         name = safe_id("/".join(path.parts[-3:]))  # as the lists write it, extension and all
         recordings.setdefault(name, Recording(name, Source(str(path))))
         labels.speakers[name], labels.sessions[name] = name.partition("/")[0], name.rpartition("/")[0]
     if not recordings:
-        raise DataError(f"{roots[0]}: no audio; VoxCeleb2's .m4a files must first be converted, to WAV or FLAC")
+        raise DataError(f"{roots[0]}: holds no audio")
     for path in meta:
         labels.sexes |= _sexes(path)
     key = read_key(trials)

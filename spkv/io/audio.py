@@ -11,7 +11,7 @@ import soundfile
 
 from spkv.errors import DataError, require_memory
 from spkv.io import sphere
-from spkv.io.sources import Recording, Source
+from spkv.io.sources import UNREADABLE_SUFFIXES, Recording, Source
 from spkv.protocols import Array
 
 MAX_HOURS = 12
@@ -66,6 +66,8 @@ def _stream(source: Source, allow_pipes: bool) -> tuple[bytes | io.BytesIO, int 
         return _run(["bash", "-o", "pipefail", "-c", source.command]), None
     if os.path.getsize(source.path) == 0:
         raise DataError("the file is empty")
+    if (suffix := os.path.splitext(source.path)[1].lower()) in UNREADABLE_SUFFIXES:
+        raise DataError(f"{suffix} audio cannot be decoded; convert it to WAV or FLAC, with ffmpeg for example")
     if (header := sphere.read_header(source.path)) is None:
         return os.fsencode(source.path), None
     if sphere.is_shortened(header):

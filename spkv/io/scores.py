@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spkv.errors import DataError
 from spkv.io.atomic import is_hdf5, text_output
 from spkv.io.header import Header
 from spkv.io.trials import Trials, read_score_list, write_lines
@@ -21,7 +22,9 @@ def read_scores(path: Path) -> Trials:
     columns = (
         np.concatenate([shard[name] for shard in shards])[order] for name in ("model_index", "test_index", "scores")
     )
-    return Trials(models, tests, *columns)
+    if not len(order):
+        raise DataError(f"{path}: holds no scores")
+    return Trials(models, tests, *columns).compact()
 
 
 def write_scores(path: Path, scores: Trials, threshold: float | None = None) -> None:

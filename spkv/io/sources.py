@@ -11,6 +11,8 @@ from spkv.errors import DataError
 from spkv.io.lists import TITLE_HINT, Seen, read_lines, read_rows
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au"}
+UNREADABLE_SUFFIXES = {".m4a", ".aac", ".wma", ".amr"}  # listed all the same, so that none is left out unnoticed
+_WORD = r"""'([^']*)'|"([^"]*)"|([^\s'"|;<>]+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,11 @@ class Source:
 
     path: str = ""
     command: str = ""
+
+    def files(self) -> list[str]:
+        """What it reads; for a command, its words that name files."""
+        words = (quoted or double or plain for quoted, double, plain in re.findall(_WORD, self.command))
+        return [self.path] if self.path else list(filter(os.path.isfile, words))
 
     def __str__(self) -> str:
         return self.path or f"`{self.command}`"
@@ -52,7 +59,7 @@ def audio_files(folder: Path) -> list[Path]:
 
 
 def _is_audio(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
+    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES | UNREADABLE_SUFFIXES
 
 
 def read_data(data: Path) -> list[Recording]:

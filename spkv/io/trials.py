@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import TextIO
 
@@ -40,6 +41,14 @@ class Trials:
 
     def subset(self, chosen: Array) -> "Trials":
         return replace(self, model=self.model[chosen], test=self.test[chosen], values=self.values[chosen])
+
+    def compact(self) -> "Trials":
+        """Without the names that no trial uses."""
+        sides = []
+        for names, numbers in (self.models, self.model), (self.tests, self.test):
+            used = np.bincount(numbers, minlength=len(names)) > 0
+            sides.append((list(compress(names, used)), (np.cumsum(used, dtype=np.int32) - 1)[numbers]))
+        return Trials(sides[0][0], sides[1][0], sides[0][1], sides[1][1], self.values)
 
     def codes(self) -> Array:
         return self.model.astype(np.int64) * len(self.tests) + self.test

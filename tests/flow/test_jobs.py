@@ -112,16 +112,17 @@ def test_missing_repeated_stale_and_foreign_shards(corpus):
     assert "2-of-3.h5: a stale or foreign" in after(lambda: spkv("extract --job 2/3 data feats"))
 
 
-def test_resume_redoes_exactly_what_changed():
+@pytest.mark.parametrize("entry", ["a.wav", "cat 'a.wav' |"])
+def test_resume_redoes_exactly_what_changed(entry):
     def kept(options=""):
-        return "up to date" in spkv("extract --resume", options, "wav.scp out.h5").stderr
+        return "up to date" in spkv("extract --resume --allow-pipes", options, "wav.scp out.h5").stderr
 
     write_audio("a.wav")
-    write("wav.scp", "a a.wav\n")
+    write("wav.scp", f"a {entry}\n")
     assert [kept(), kept(), kept("--threads 1"), kept("--no-vad"), kept()] == [False, True, True, False, False]
     write_audio("a.wav", voice(seed=1))
     assert [kept(), kept()] == [False, True]
-    spkv("extract --no-vad wav.scp out.h5")
+    spkv("extract --no-vad --allow-pipes wav.scp out.h5")
     assert not kept()
     os.remove("out.h5")
     assert not kept()

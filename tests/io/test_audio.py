@@ -58,6 +58,7 @@ def test_every_unusable_recording_is_listed_and_can_be_skipped():
     write_audio("d/good.wav")
     write("d/empty.wav", "")
     write("d/text.wav", "hello")
+    write("d/phone.m4a", "ftyp")
     write_audio("d/short.wav", voice()[:50])
     write_audio("d/silent.wav", np.zeros(8000))
     write_audio("d/hum.wav", 0.3 * np.sin(np.arange(8000)))
@@ -73,6 +74,7 @@ def test_every_unusable_recording_is_listed_and_can_be_skipped():
     causes = {
         "empty": "the file is empty",
         "text": "not readable as audio",
+        "phone": "convert it to WAV",
         "short": "shorter than one window",
         "silent": "digital silence",
         "hum": "after speech detection",
@@ -85,7 +87,7 @@ def test_every_unusable_recording_is_listed_and_can_be_skipped():
         "shorten": "sph2pipe",
     }
     message = refusal("extract d out.h5")
-    assert "12 of 13 recordings are unusable" in message and not list(Path().glob("*out.h5*"))
+    assert "13 of 14 recordings are unusable" in message and not list(Path().glob("*out.h5*"))
     assert list(extracted("--skip-bad d")) == ["good"]
     for text in message.partition("\n")[2], Path("out.h5.skipped").read_text():
         lines = dict(line.split(maxsplit=1) for line in text.splitlines())

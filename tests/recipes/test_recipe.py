@@ -135,7 +135,8 @@ def test_bad_recordings_stop_the_run_or_are_counted(corpus):
     write("data/eval/wav.scp", f"{name} empty.wav\n{rest.partition(chr(10))[2]}")
     write("data/eval/empty.wav", "")
     assert "the file is empty" in run_recipe("--data", "data", *ONE, status=1).stderr
-    assert "(0 + 22 trials dropped)" in run_recipe("--data", "data", *ONE, "--skip-bad").stdout
+    done = run_recipe("--data", "data", "--exp", "exp", "--systems", "supervector-snorm", "--skip-bad")
+    assert "(0 + 22 trials dropped)" in done.stdout
 
 
 @pytest.mark.parametrize(
