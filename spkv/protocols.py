@@ -1,7 +1,7 @@
 """What the stages ask of a method. A new method implements one of these and gets a registry line."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self
 
 from numpy.typing import NDArray
 
@@ -32,7 +32,6 @@ class Trainable(Protocol):
     def update(self, totals: Totals) -> Self: ...
 
 
-@runtime_checkable
 class Mapping(Protocol):
     """An expansion (frames to vectors) or a transform (vectors to vectors)."""
 
@@ -55,7 +54,6 @@ class Scorer(Protocol):
         """Scores (tests, models). Entries where the mask `wanted` is false may hold anything."""
 
 
-@runtime_checkable
 class Enroller(Protocol):
     """Makes speaker models from recordings of the kind that its scorer takes."""
 

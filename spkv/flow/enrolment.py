@@ -45,7 +45,7 @@ class Enrolment:
 
 def read_enrolment_for(archive: Archive, path: Path | None, drop_missing: bool = False) -> Enrolment:
     """A listed recording brings its copies and pieces. Without a list, each item is a model."""
-    archive.layout  # noqa: B018 (refuses an empty archive)
+    archive.require_items()
     if path is None:
         return Enrolment(archive, archive.ids, list(np.arange(len(archive.ids))[:, None]))
     groups = read_enrolment(path)

@@ -16,7 +16,7 @@ PIECE = 8192  # frames; jobs take whole pieces, so their sums differ from one pr
 
 def sampled_frames(features: Archive, count: int, seed: int, job: Job | None = None) -> Iterator[Array]:
     """`count` frames (0 for all) in pieces: one at random from each of `count` equal stretches of the archive."""
-    features.layout  # noqa: B018 (refuses an empty archive)
+    features.require_items()
     offsets = np.concatenate([[0], np.cumsum(features.sizes)])
     total = int(offsets[-1])
     count = min(count or total, total)

@@ -102,8 +102,7 @@ class Archive:
     @cached_property
     def layout(self) -> dict[str, tuple[bool, tuple[int, ...]]]:
         """For each per-item dataset: whether `offsets` cuts it, and the shape of one row."""
-        if not self.ids:
-            raise DataError(f"{self.path}: the archive is empty")
+        self.require_items()
         with self._reading(self.files[int(np.argmax(np.diff(self._index[1]) > 0))]) as file:
             return {name: ("ragged" in d.attrs, d.shape[1:]) for name, d in _item_datasets(file).items()}
 
@@ -144,6 +143,10 @@ class Archive:
 
     def rows(self, positions: Array) -> Rows:
         return {name: self._read(name, positions) for name in self.layout}
+
+    def require_items(self) -> None:
+        if not self.ids:
+            raise DataError(f"{self.path}: the archive is empty")
 
     def require_accepts(self, data: "Archive") -> None:
         """Refuse `data` unless this model was made for it."""

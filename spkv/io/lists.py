@@ -64,14 +64,14 @@ def spaced(text: str) -> str:
 
 
 def _header(line: str) -> list[str]:
-    """The column names if `line` is a header: its first cells, and half of all, are names for columns."""
+    """The column names if `line` is a header: its first two cells are usual names for columns."""
     cells = re.split(r"[\t,;]", line) if re.search(r"[\t,;]", line.strip()) else line.split()
     names = [name for cell in cells if (name := re.sub(r"""[\s_"'-]""", "", cell.lower()))]
     known = [len(name) < 40 and bool(_COLUMN.fullmatch(name)) for name in names]
     # Ids such as `spk1 utt1` look like column names; `file1 file2` in a header comes with a plain name.
     numbered = [name[:-1] for name in names if name[-1].isdigit()]
     pair = len(numbered) == 2 and numbered[0] == numbered[1] and not {"target", "key"} & set(names)
-    is_header = len(names) >= 2 and all(known[:2]) and (all(known) or (len(names) > 3 and all(known[:3])))
+    is_header = len(names) >= 2 and all(known[:2])
     plain = not re.search(r"\d", "".join(names[:3])) or (pair and len(names) == 3)
     return names if is_header and plain else []
 
@@ -94,10 +94,28 @@ def _looks_like_data(fields: list[str]) -> bool:
     return not fields[0].startswith("#") and not (fields[0].istitle() and fields[0].isalpha())
 
 
-def _content(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+_ROLES = ("path|wav|audio", "speaker|spk|model", "session", "sex|gender|m\\|f", "utt|rec|seg|^id$", "start", "end")
+
+
+def _check_order(path: Path, header: list[str], form: str) -> None:
+    """These lists are read by position, so a header must not announce another order."""
+
+    def role(name: str) -> str:
+        return next((pattern for pattern in _ROLES if re.search(pattern, name)), name)
+
+    first, *later = map(role, form.split() or [""])
+    if header and role(header[0]) != first and role(header[0]) in later and first in map(role, header[1:]):
+        raise DataError(f"{path}: its header has `{' '.join(header)}`; put the columns in the order `{form}`")
+    if form.endswith("path") and len(header) > 2:
+        raise DataError(f"{path}: its header has `{' '.join(header)}`; keep only the columns `{form}`")
+
+
+def _content(path: Path, form: str) -> Iterator[tuple[int, str, list[str]]]:
     """(line number, line, fields) for each line with content; an empty list is an error."""
+    header, blocks = read_blocks(path)
+    _check_order(path, header, form)
     empty = True
-    for first, text in read_blocks(path)[1]:
+    for first, text in blocks:
         for row in zip(count(first), text.split("\n"), map(str.split, spaced(text).split("\n"))):
             if row[2] and row[2][0][0] != "#":
                 empty = False
@@ -106,14 +124,14 @@ def _content(path: Path) -> Iterator[tuple[int, str, list[str]]]:
         raise DataError(f"{path}: the list is empty")
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    return ((number, line.strip()) for number, line, _ in _content(path))
+def read_lines(path: Path, form: str = "") -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line, _ in _content(path, form))
 
 
 def read_rows(path: Path, form: str, least: int, most: int | None = None) -> Iterator[tuple[int, list[str]]]:
     """(line number, fields) for a list whose lines look like `form`."""
     hint, most = TITLE_HINT, most or MAX_LINE
-    for number, line, fields in _content(path):
+    for number, line, fields in _content(path, form):
         if not least <= len(fields) <= most:
             raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`{hint}")
         hint = ""

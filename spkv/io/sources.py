@@ -111,7 +111,7 @@ def locate(name: str, listed_in: Path) -> str:
 
 def read_wav_scp(path: Path) -> list[Recording]:
     seen, recordings = Seen(path), []
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, "id path"):
         name, rest = split_entry(path, number, line, "id path")
         seen.add(name, number)
         if not rest.endswith("|"):

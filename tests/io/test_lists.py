@@ -196,3 +196,13 @@ def test_many_ids_of_many_lengths_keep_their_identity(rng):
     pairs = list(dict.fromkeys((pool[i // 3], pool[rng.integers(i // 3 + 1)]) for i in range(90_000)))
     found = trials.read_trials(write("list", "".join(f"{model} {test}\n" for model, test in pairs)))
     assert [row[:2] for row in rows(found)] == pairs and len(set(found.tests)) == len(found.tests)
+
+
+def test_a_header_that_announces_other_columns():
+    with pytest.raises(DataError, match="in the order `recording speaker`"):
+        read_labels(write("d/utt2spk", "Speaker,Utterance\ns,a\nt,b\n").parent)
+    with pytest.raises(DataError, match="in the order `id path`"):
+        read_wav_scp(write("wav.scp", "path,id\na.wav,a\n"))
+    with pytest.raises(DataError, match="keep only the columns `id path`"):
+        read_wav_scp(write("wav.scp", "id,path,remarks\na,a.wav,noisy\n"))
+    assert len(trials.read_key(write("key", "model,test,remarks,label\na,b,x,target\n"))) == 1
