@@ -150,7 +150,9 @@ kernel_shape = together(
     click.option("--spherical/--no-spherical", default=None, help="Scale to k(x,x) = 1.  [poly: no; product: yes]"),
 )
 svm_shape = together(
-    click.option("--cost", type=POSITIVE, help="C times the impostors' spread.  [default: 1000, a hard margin]"),
+    click.option(
+        "--cost", type=POSITIVE, help="C times the impostors' spread.  [default: 1000, a hard margin; frames: 1]"
+    ),
     kernel_shape,
 )
 max_impostors = click.option("--max-impostors", type=NATURAL, default=0, help="Take this many at random; 0 for all.")

@@ -112,5 +112,5 @@ def render(kind: str, curves: list[Curve], costs: Costs, title: str, image_forma
     image = BytesIO()
     with matplotlib.rc_context(STYLE):
         figure = {"det": det_figure, "scores": scores_figure}[kind](curves, costs, title)
-        figure.savefig(image, format=image_format, dpi=110)
+        figure.savefig(image, format=image_format, dpi=110, bbox_inches="tight")
     return image.getvalue()
