@@ -56,9 +56,9 @@ class Stage(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         start, name = time.monotonic(), ctx.meta["name"]
         parallel.set_threads(ctx.params.pop("threads") or parallel.default_threads())
-        if "numpy" not in sys.modules:  # spkv.parallel owns the threads
-            os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
-        bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
+        if "numpy" not in sys.modules:  # a fresh process
+            os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # spkv.parallel owns the threads
+            bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files go
         resume = ctx.params.pop("resume", False)
         with plain_errors(name):
