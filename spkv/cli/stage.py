@@ -91,6 +91,8 @@ def _shard_path(directory: Path, job: Job) -> Path:
 
 
 def _peak_megabytes() -> float:
+    if sys.platform == "linux":  # there, getrusage also counts the process that started this one
+        return int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0]) * 1024 / 1e6
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
