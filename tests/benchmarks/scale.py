@@ -65,7 +65,10 @@ def recordings():
     """Libritel has 1,816 recordings; each here is a model too, with 25 trials."""
     inputs.save_audio("clips", 10, 30)
     for count in 1816, 18160:
-        write("wav.scp", "".join(f"r{i} clips/r{i % 10:06d}.wav\n" for i in range(count)))
+        Path(f"links{count}").mkdir()
+        for i in range(count):  # a path each: recordings that share a path are cut from one decoding
+            Path(f"links{count}/{i}.wav").symlink_to(f"../clips/r{i % 10:06d}.wav")
+        write("wav.scp", "".join(f"r{i} links{count}/{i}.wav\n" for i in range(count)))
         write("trials", "".join(f"r{i} r{(i + 7 * k) % count}\n" for i in range(count) for k in range(25)))
         measure(f"{count:,} x 30 s", ["extract wav.scp feats.h5", "train-ubm --iterations 2 feats.h5 ubm.h5"])
         shell("spkv train-expansion supervector --ubm ubm.h5 feats.h5 e.h5")
