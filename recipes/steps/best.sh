@@ -14,9 +14,9 @@ augmented_features() {
     subsets_made=true
   fi
   use_features "$1"
-  sharded extract $options --augment "$best_copies" "$labels" "$feats/world"
-  sharded extract $options ${best_speeds:+--speeds "$best_speeds"} "$exp/data/voices" "$feats/cohort"
-  for set in dev eval; do sharded extract $options "$exp/data/$set" "$feats/$set"; done
+  extract "$labels" "$feats/world" $options --augment "$best_copies"
+  extract "$exp/data/voices" "$feats/cohort" $options ${best_speeds:+--speeds "${best_speeds// /}"}
+  for set in dev eval; do extract "$exp/data/$set" "$feats/$set" $options; done
 }
 
 # modern_system FRONT KIND

@@ -119,16 +119,24 @@ stage_of() {
   esac
 }
 
-# launch JOBS STAGE ARGS... OUTPUT: run a stage, once per output however many systems ask for it.
-launch() {
-  local jobs=$1 output=${*: -1} name shard
-  name=${output#"$exp"/}
-  [[ -z $checking && $launched != *"<$name>"* ]] || return 0
-  launched+="<$name>"
-  ((stage == 0 || stage <= $(stage_of "$2"))) || return 0
-  for shard in "$output"/*-of-*.h5{,.skipped}; do # left by a run with another --nj
-    [[ $shard == *-of-$jobs.h5* ]] || rm -f "$shard"
+# claim JOBS OUTPUT: succeed the first time that an output is asked for, however many systems need it.
+claim() {
+  local shard
+  [[ -z $checking && $launched != *"<$2>"* ]] || return 1
+  launched+="<$2>"
+  for shard in "$2"/*-of-*.h5{,.skipped}; do # left by a run with another --nj
+    [[ $shard == *-of-$1.h5* ]] || rm -f "$shard"
   done
+}
+
+# wanted STAGE: is it at or after --stage?
+wanted() { ((stage == 0 || stage <= $(stage_of "$1"))); }
+
+# launch JOBS STAGE ARGS... OUTPUT
+launch() {
+  local jobs=$1 output=${*: -1} name
+  name=${output#"$exp"/}
+  wanted "$2" && claim "$jobs" "$output" || return 0
   printf '%5ss  %-16s %s\n' "$SECONDS" "$2" "$name" >&2
   "${launcher[@]}" "JOB=1:$jobs" "$exp/log/${name//\//.}.JOB.log" "$spkv" "$2" --resume "${@:3}"
 }

@@ -12,12 +12,26 @@ use_features() {
   items=$feats tests=$feats chain=("$feats/world") backend='' deployable=true
 }
 
+# extract DATA OUTPUT OPTIONS...: the check of the systems notes each front end, so that DATA is decoded once for all.
+extract() {
+  local i others=()
+  [[ -z $checking ]] || front_ends+=("$1" "$2" "${*:3}")
+  wanted extract && [[ -z $checking && $launched != *"<$2>"* ]] || return 0
+  for ((i = 0; i < ${#front_ends[@]}; i += 3)); do
+    if [[ ${front_ends[i]} == "$1" && ${front_ends[i + 1]} != "$2" ]] && claim "$nj" "${front_ends[i + 1]}"; then
+      others+=(--also "${front_ends[i + 2]}" "${front_ends[i + 1]}")
+    fi
+  done
+  sharded extract "${@:3}" ${others[@]+"${others[@]}"} "$1" "$2"
+}
+front_ends=()
+
 # features NAME OPTIONS...
 features() {
   local set
   use_features "$1"
   for set in $sets; do
-    sharded extract "${@:2}" $extract_options $skip_bad $allow_pipes "$exp/data/$set" "$feats/$set"
+    extract "$exp/data/$set" "$feats/$set" "${@:2}" $extract_options $skip_bad $allow_pipes
   done
 }
 

@@ -14,7 +14,7 @@ from spkv.io.shards import Job
 @options.min_speech
 @options.channel
 @options.allow_pipes
-@click.option("--skip-bad", is_flag=True, help="Leave unusable recordings out, and list them in SCORES.skipped.")
+@options.skip_bad
 @options.job
 @click.argument("system", type=INPUT)
 @click.argument("data", type=DATA)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,12 +9,40 @@ from spkv.cli.stage import Stage, header, progress
 from spkv.features.presets import PRESETS
 from spkv.io.shards import Job
 
+if TYPE_CHECKING:
+    from spkv.flow.extraction import Order
+
 
 def _speeds(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[float, ...]:
     return tuple(dict.fromkeys(Number(0.5, 2).convert(text, param, ctx) for text in value.split(","))) if value else ()
 
 
-@click.command(cls=Stage)
+class Extraction(Stage):
+    """The callback only describes an output, so that several can be made in one pass."""
+
+    def runs(self, ctx: click.Context) -> list[click.Context]:
+        """Each --also is a call of its own, on the same recordings."""
+        runs, job, data = [ctx], ctx.params["job"], ctx.params["data"]
+        for text, output in ctx.params.pop("also"):
+            words = [*text.split(), *(["--job", f"{job.number}/{job.total}"] if job else []), "--", str(data.path)]
+            run = self.make_context(ctx.info_name, [*words, output], ctx.parent)
+            if run.params.pop("also") or run.params["job"] != job or run.params["threads"] or run.params["resume"]:
+                raise click.UsageError("--job, --threads, --resume and --also do not go inside the OPTIONS of --also")
+            run.params["data"] = data
+            runs.append(run)
+        return runs
+
+    def work(self, runs: list[click.Context]) -> str:
+        from spkv.flow.extraction import extract_all, share_of_sources
+
+        assert self.callback
+        orders = [run.invoke(self.callback, **run.params) for run in runs]
+        groups = share_of_sources(runs[0].params["data"].recordings, runs[0].params["job"])
+        with progress(sum(map(len, groups)) * len(orders), "recordings") as advance:
+            return "; ".join(extract_all(orders, groups, advance))
+
+
+@click.command(cls=Extraction)
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="lfcc", help="Base of the settings below.")
 @click.option("--rate", type=click.IntRange(1000, 192000), help="Resample to this many Hz.")
 @click.option("--scale", type=click.Choice(["linear", "mel"]), help="Spacing of the filters.")
@@ -41,7 +69,14 @@ def _speeds(ctx: click.Context, param: click.Parameter, value: str | None) -> tu
 @options.seed
 @options.channel
 @options.allow_pipes
-@click.option("--skip-bad", is_flag=True, help="Leave unusable recordings out, and list them in FEATS.skipped.")
+@options.skip_bad
+@click.option(
+    "--also",
+    nargs=2,
+    multiple=True,
+    metavar="OPTIONS OTHER",
+    help="Write OTHER as `spkv extract OPTIONS DATA OTHER` would, from the same decoding. May be repeated.",
+)
 @options.job
 @click.argument("data", type=DATA)
 @click.argument("output", metavar="FEATS", type=OUTPUT)
@@ -57,7 +92,7 @@ def command(
     data: Data,
     output: Path,
     **settings: Any,
-) -> str:
+) -> "Order":
     """Compute cepstral features of the speech in each recording.
 
     DATA is a Kaldi data directory, a wav.scp, a folder of audio or one audio file.
@@ -67,27 +102,12 @@ def command(
     Example:
       spkv extract --preset mfcc data/world world.h5
     """
-    import numpy as np
-
     from spkv.features.frontend import FrontEnd
-    from spkv.flow.batches import share
-    from spkv.flow.extraction import Extractor, report_skipped, unusable_error
+    from spkv.flow.extraction import Extractor, Order
     from spkv.io.objects import fingerprint
-    from spkv.io.sources import by_source, file_size
-    from spkv.io.writer import write_items
 
     front_end = FrontEnd(**PRESETS[preset] | {name: value for name, value in settings.items() if value is not None})
-    groups = by_source(data.recordings)
-    if job:
-        groups = [groups[i] for i in share(np.array([file_size(group[0].source) for group in groups]), job)]
-    total, unusable = sum(map(len, groups)), []
-    extractor = Extractor(front_end, channel - 1 if channel else None, allow_pipes, augment, speeds, seed)
-    attributes = header("features", fingerprint(front_end), front_end.describe())
-    with write_items(output, attributes, front_end) as writer, progress(total, "recordings") as advance:
-        for part in extractor.run(groups):
-            writer.append(part.ids, {"frames": part.frames})
-            unusable += part.unusable
-            advance(part.recordings)
-        if unusable and not (skip_bad and (job or writer.ids)):
-            raise unusable_error(unusable, total, "" if skip_bad else " (--skip-bad goes on without them)")
-    return f"{len(writer.ids):,} recordings, {sum(writer.sizes):,} frames{report_skipped(output, unusable)}"
+    extractor = Extractor(front_end.rate, channel - 1 if channel else None, allow_pipes, augment, speeds, seed)
+    return Order(
+        extractor, front_end, skip_bad, output, header("features", fingerprint(front_end), front_end.describe())
+    )

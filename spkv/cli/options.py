@@ -142,6 +142,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 stats = click.option("--stats", type=INPUT, help="Finish from the statistics that the runs with --job wrote.")
 channel = click.option("--channel", type=click.IntRange(1, 256), help="Channel to take where none is given, from 1.")
 allow_pipes = click.option("--allow-pipes", is_flag=True, help="Run the commands in wav.scp.")
+skip_bad = click.option(
+    "--skip-bad", is_flag=True, help="Leave unusable recordings out, and list them in the output's name + .skipped."
+)
 parts = click.option("--parts", callback=_parts, help="fisher, top: any of weights,means,variances.  [default: means]")
 kernel_shape = together(
     click.option("--rho", type=POSITIVE, help="Width of a radial kernel.  [default: sqrt(d * mean variance)]"),

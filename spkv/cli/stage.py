@@ -1,5 +1,7 @@
 """What all stages share: errors, threads, protection of inputs, resuming, and the closing line."""
 
+import atexit
+import gc
 import os
 import shlex
 import signal
@@ -7,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,17 @@ def plain_errors(name: str) -> Iterator[None]:
         sys.exit(1)
 
 
+@dataclass
+class Run:
+    """What a stage's context knows about its call, as `ctx.obj`."""
+
+    stage: str
+    command: str
+    digest: str = ""  # of the options and inputs
+    inputs: stamps.States = field(default_factory=dict)
+    outputs: list[Path] = field(default_factory=list)
+
+
 class Stage(click.Command):
     """A command whose callback does the work and returns its closing count."""
 
@@ -49,39 +63,66 @@ class Stage(click.Command):
             self.params.append(click.Option(["--resume"], is_flag=True, help=text))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["name"] = ctx.command_path.partition(" ")[2]
-        ctx.meta["command"] = f"spkv {ctx.meta['name']} {shlex.join(args)}".encode(errors="replace").decode()
+        name = ctx.command_path.partition(" ")[2]
+        ctx.obj = Run(name, f"spkv {name} {shlex.join(args)}".encode(errors="replace").decode())
         return super().parse_args(ctx, args)
 
+    def runs(self, ctx: click.Context) -> list[click.Context]:
+        """A context for each output that is resumed on its own."""
+        return [ctx]
+
+    def work(self, runs: list[click.Context]) -> str | None:
+        return super().invoke(runs[0])
+
     def invoke(self, ctx: click.Context) -> None:
-        start, name = time.monotonic(), ctx.meta["name"]
-        parallel.set_threads(ctx.params.pop("threads") or parallel.default_threads())
-        if "numpy" not in sys.modules:  # a fresh process
-            os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # spkv.parallel owns the threads
-            bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
+        start, name, resume = time.monotonic(), ctx.obj.stage, ctx.params.get("resume", False)
+        parallel.set_threads(ctx.params["threads"] or parallel.default_threads())
+        if "numpy" not in sys.modules:
+            _tune_fresh_process()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files go
-        resume = ctx.params.pop("resume", False)
         with plain_errors(name):
-            job: Job | None = ctx.params.get("job")
-            if job:
-                ctx.params["output"] = _shard_path(ctx.params["output"], job)
-            paths = [(param, ctx.params.get(param.name or "")) for param in self.params]
-            outputs = [path for param, path in paths if param.type is OUTPUT and path]
-            inputs = stamps.states(file for param, value in paths for file in files_behind(param.type, value))
-            stamps.refuse_overwriting(outputs, inputs)
-            options = {param.name: value for param, value in paths if param.type is not OUTPUT}
-            ctx.meta["run"] = stamps.run_digest(name, options | {"job": job and job.total}, inputs)
-            if resume and stamps.is_current(ctx.params["output"], outputs, inputs, ctx.meta["run"]):
-                click.echo(f"spkv {name}: {ctx.params['output']} is up to date", err=True)
+            runs = self.runs(ctx)
+            for run in runs:
+                _survey(run)
+            stamps.refuse_overwriting([path for run in runs for path in run.obj.outputs], ctx.obj.inputs)
+            if not (due := [run for run in runs if not (resume and _is_current(run))]):
                 return
-            summary = super().invoke(ctx)
+            summary = self.work(due)
             sys.stdout.flush()
             seconds, megabytes = time.monotonic() - start, _peak_megabytes()
-            if resume:
-                facts = {"stage": name, "command": ctx.meta["command"], "seconds": seconds, "megabytes": megabytes}
-                stamps.record(ctx.params["output"], outputs, ctx.meta["run"], facts)
+            for run in due if resume else []:
+                facts = {"command": run.obj.command, "seconds": seconds / len(due), "megabytes": megabytes}
+                stamps.record(run.params["output"], run.obj.outputs, run.obj.digest, {"stage": name} | facts)
         if summary:
             click.echo(f"spkv {name}: {summary} ({seconds:.1f} s, {megabytes:,.0f} MB)", err=True)
+
+
+def _tune_fresh_process() -> None:
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # spkv.parallel owns the threads
+    bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
+    gc.set_threshold(200_000)  # imports and lists make many objects and few cycles
+    atexit.register(gc.freeze)  # nor is there any use in looking for cycles on the way out
+
+
+def _survey(ctx: click.Context) -> None:
+    """Note the run's files and options, and leave the callback its own parameters."""
+    run: Run = ctx.obj
+    for name in "threads", "resume":
+        ctx.params.pop(name, None)
+    job: Job | None = ctx.params.get("job")
+    if job:
+        ctx.params["output"] = _shard_path(ctx.params["output"], job)
+    values = [(param, ctx.params[param.name]) for param in ctx.command.params if param.name in ctx.params]
+    run.outputs = [path for param, path in values if param.type is OUTPUT and path]
+    run.inputs = stamps.states(file for param, value in values for file in files_behind(param.type, value))
+    options = {param.name: value for param, value in values if param.type is not OUTPUT}
+    run.digest = stamps.run_digest(run.stage, options | {"job": job and job.total}, run.inputs)
+
+
+def _is_current(ctx: click.Context) -> bool:
+    if current := stamps.is_current(ctx.params["output"], ctx.obj.outputs, ctx.obj.inputs, ctx.obj.digest):
+        click.echo(f"spkv {ctx.obj.stage}: {ctx.params['output']} is up to date", err=True)
+    return current
 
 
 def _shard_path(directory: Path, job: Job) -> Path:
@@ -102,9 +143,7 @@ def header(kind: str, fingerprint: str, lineage: str, accepts: str = "") -> Head
     """The root attributes for the running stage's output."""
     ctx = click.get_current_context()
     job = ctx.params.get("job")
-    return Header(
-        kind, fingerprint, lineage, accepts, ctx.meta["command"], ctx.meta["run"], job.shard_name if job else ""
-    )
+    return Header(kind, fingerprint, lineage, accepts, ctx.obj.command, ctx.obj.digest, job.shard_name if job else "")
 
 
 @contextmanager

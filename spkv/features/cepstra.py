@@ -1,14 +1,15 @@
 """Filter-bank cepstra and their deltas."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from spkv.parallel import slices
 from spkv.protocols import Array
 
 POWER_FLOOR = 1e-12  # far below the quantisation noise of 16-bit audio
+BLOCK = 2**17  # samples per FFT call
 
 
 def fft_size(window: int) -> int:
@@ -45,29 +46,38 @@ def tapers(window: int, count: int) -> Array:
     return out
 
 
+def _band_weights(bank: Array) -> tuple[slice, Array]:
+    """The interleaved squares of re and im that any filter uses, and their weights.
+
+    Columns are repeated up to a multiple of 8, which BLAS multiplies a quarter faster.
+    """
+    used = np.flatnonzero(bank.any(axis=1))
+    columns = np.arange(-(-bank.shape[1] // 8) * 8) % bank.shape[1]
+    weights = bank[used[0] : used[-1] + 1].astype(np.float32).take(columns, axis=1).repeat(2, axis=0)
+    return slice(2 * used[0], 2 * used[-1] + 2), weights
+
+
 def cepstra(
     samples: Array, window: int, shift: int, preemphasis: float, taper_count: int, bank: Array, count: int
 ) -> Array:
     """(T, count + 1): c1..c_count and log energy of each whole window of y[t] - a y[t-1]."""
-    from scipy.fft import rfft
-
-    total = 1 + (len(samples) - window) // shift
-    size = fft_size(window)
-    weights = np.repeat(bank, 2, axis=0).astype(np.float32)  # applied to interleaved squares of re and im
+    total, size = 1 + (len(samples) - window) // shift, fft_size(window)
+    band, weights = _band_weights(bank)
     cosines = _cosines(bank.shape[1] - 1, count)
+    all_tapers = tapers(window, taper_count) * size  # NumPy keeps to float32 only in an FFT that divides by its size
     out = np.empty((total, count + 1), np.float32)
-    for block in slices(total, max(1, 2**18 // size)):
+    for block in slices(total, max(1, BLOCK // size)):
         start, stop = block.start * shift, (block.stop - 1) * shift + window
-        signal = np.zeros(stop - start + size - window, np.float32)  # padded, so that rows of `size` fit
+        signal = np.empty(stop - start + size - window, np.float32)  # padded, so that rows of `size` fit
         np.multiply(samples[start : stop - 1], -preemphasis, out=signal[1 : stop - start])
-        signal[0] = -preemphasis * samples[max(start - 1, 0)]
+        signal[0], signal[stop - start :] = -preemphasis * samples[max(start - 1, 0)], 0
         signal[: stop - start] += samples[start:stop]
-        frames = as_strided(signal, (block.stop - block.start, size), (4 * shift, 4))
-        power = np.full((len(frames), bank.shape[1]), POWER_FLOOR, np.float32)
-        for taper in tapers(window, taper_count):
-            spectrum = rfft(frames * taper).view(np.float32)
-            power += np.square(spectrum, out=spectrum) @ weights
-        np.matmul(np.log(power, out=power), cosines, out=out[block])
+        frames = np.ndarray((block.stop - block.start, size), np.float32, signal, strides=(4 * shift, 4))
+        power: Any = POWER_FLOOR
+        for taper in all_tapers:
+            spectrum = np.fft.rfft(frames * taper, norm="forward").view(np.float32)
+            power += np.square(spectrum, out=spectrum)[:, band] @ weights
+        np.matmul(np.log(power, out=power)[:, : len(cosines)], cosines, out=out[block])
     return out
 
 

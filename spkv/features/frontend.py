@@ -10,6 +10,8 @@ from spkv.features.normalise import standardise, warp
 from spkv.features.speech import MIN_FRAMES, speech_frames
 from spkv.protocols import Array
 
+ABSURD_LOG_ENERGY = 55  # of samples near 1e11; unscaled 32-bit integers stay below it
+
 
 @dataclass(frozen=True)
 class FrontEnd:
@@ -66,18 +68,19 @@ class FrontEnd:
         """Frames (T, d) float32: cepstra, then for each order their deltas and the energy's."""
         if len(samples) < self.window:
             raise DataError(f"shorter than one window ({len(samples)} samples of {self.window})")
-        lowest, highest = samples.min(), samples.max()
-        if not -1e10 < lowest <= highest < 1e10:
-            raise DataError("the samples hold NaN, infinity or absurd values")
-        if lowest == highest:
+        if samples[0] == samples[-1] == samples[len(samples) // 2] and (samples == samples[0]).all():
             raise DataError("digital silence: every sample is the same")
-        orders = [cepstra(samples, self.window, self.shift, self.preemphasis, self.tapers, self.bank(), self.cepstra)]
+        with np.errstate(over="ignore", invalid="ignore"):
+            static = cepstra(samples, self.window, self.shift, self.preemphasis, self.tapers, self.bank(), self.cepstra)
+        if not static[:, -1].max() < ABSURD_LOG_ENERGY:
+            raise DataError("the samples hold NaN, infinity or absurd values")
+        orders = [static]
         for _ in range(self.deltas):
             orders.append(delta(orders[-1], self.delta_window))
         widths = [self.cepstra] + [self.cepstra + self.delta_energy] * self.deltas
         frames = np.concatenate([values[:, :width] for values, width in zip(orders, widths)], axis=1)
         if self.vad:
-            frames = frames.take(np.flatnonzero(speech_frames(orders[0][:, -1])), axis=0)
+            frames = frames.take(np.flatnonzero(speech_frames(static[:, -1])), axis=0)
             if len(frames) < MIN_FRAMES:
                 raise DataError(f"too little is left after speech detection ({len(frames)} frames, under {MIN_FRAMES})")
         if self.normalise == "warp":

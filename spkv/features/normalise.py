@@ -40,20 +40,31 @@ def _count_greater(windows: Array, values: Array) -> Array:
     return counts
 
 
+def _greater_in(window: Array) -> Array:
+    """How many values of its column exceed each value of `window`."""
+    columns = np.ascontiguousarray(window.T)
+    order = columns.argsort(axis=1) + len(window) * np.arange(len(columns))[:, None]
+    ascending = columns.take(order)
+    above = np.zeros(columns.shape, np.uint16)
+    above[:, :-1] = (ascending[:, :-1] < ascending[:, 1:]) * np.arange(len(window) - 1, 0, -1, dtype=np.uint16)
+    counts = np.empty(columns.size, np.uint16)
+    counts[order[:, ::-1]] = np.maximum.accumulate(above[:, ::-1], axis=1)  # equal values share the last one's count
+    return counts.reshape(columns.shape).T
+
+
 def warp(frames: Array, size: int) -> Array:
     """Feature warping: Phi^-1((N + 1/2 - R) / N), R being the value's rank from the top in its window.
 
     The window of N frames is centred, and stops at the ends; a shorter recording is one window.
     """
     length, dimension = frames.shape
-    size = min(size, length)
+    if length <= size:
+        return _quantiles(length).take(_greater_in(frames))
     half, centred = size // 2, length - size + 1
     greater = np.empty(frames.shape, np.uint16)
+    greater[:size], greater[-half:] = _greater_in(frames[:size]), _greater_in(frames[-size:])[-half:]
     flat, flat_greater = np.ascontiguousarray(frames).ravel(), greater[half:].ravel()
     shifted = as_strided(flat, (size, centred * dimension), (flat.itemsize * dimension, flat.itemsize))
     for part in slices(centred * dimension, 2**15):
         flat_greater[part] = _count_greater(shifted[:, part], shifted[half, part])
-    for edge, window in (slice(half), frames[:size]), (slice(half + centred, length), frames[-size:]):
-        columns = np.ascontiguousarray(window.T), np.ascontiguousarray(frames[edge].T)
-        greater[edge] = _count_greater(columns[0].T[:, :, None], columns[1]).T
     return _quantiles(size).take(greater)

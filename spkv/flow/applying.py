@@ -55,7 +55,7 @@ def apply_system(
     with TemporaryDirectory(prefix="spkv-") as folder:
         paths = [Path(folder, f"{number}.h5") for number in range(len(verifier.branches))]
         if (unusable := _represent(verifier, recordings, paths, allow_pipes, report)) and not skip_bad:
-            raise unusable_error(unusable, len(recordings), " (--skip-bad goes on without them)")
+            raise unusable_error(unusable, len(recordings), skip_bad)
         archives = list(map(Archive, paths))
         place = {name: position for position, name in enumerate(archives[0].ids)}
         members = {model: own for model, names in enrolment.items() if (own := [place[n] for n in names if n in place])}

@@ -1,16 +1,22 @@
 """Audio to frames for many recordings, gathering the unusable ones."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from spkv.errors import DataError
 from spkv.features.augment import augment, change_speed, generator
 from spkv.features.frontend import FrontEnd
+from spkv.flow.batches import Report, share
 from spkv.io.atomic import write_if_changed
-from spkv.io.audio import decode
-from spkv.io.sources import Recording, file_size
+from spkv.io.audio import Audio, decode, require_band
+from spkv.io.header import Header
+from spkv.io.shards import Job
+from spkv.io.sources import Recording, by_source, file_size
+from spkv.io.writer import write_items
 from spkv.parallel import thread_map
 from spkv.protocols import Array
 
@@ -22,56 +28,104 @@ class Extracted:
     ids: list[str] = field(default_factory=list)
     frames: list[Array] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)  # lines `id source: cause`
-    recordings: int = 0
+
+
+Results = list[tuple[FrontEnd, Extracted]]
 
 
 @dataclass(frozen=True)
 class Extractor:
-    front_end: FrontEnd
+    """The settings that decide the samples. Front ends that agree on them share the decoding and distortion."""
+
+    rate: int
     channel: int | None = None  # from 0, for recordings that name none
     allow_pipes: bool = False
     copies: int = 0
     speeds: tuple[float, ...] = ()
     seed: int = 0
 
-    def _add(self, result: Extracted, group: list[Recording]) -> None:
-        """The recordings of one source."""
-        result.recordings += len(group)
+    def _add_source(self, results: Results, group: list[Recording]) -> None:
+        lowest_band = min(front_end.high_hz for front_end, _ in results)
         try:
-            audio = decode(group[0].source, self.front_end.rate, self.front_end.high_hz, self.allow_pipes)
+            audio = decode(group[0].source, self.rate, lowest_band, self.allow_pipes)
         except DataError as error:
-            result.unusable += [fault(recording, error) for recording in group]
+            for _, result in results:
+                result.unusable += [fault(recording, error) for recording in group]
             return
         for recording in group:
+            self._add_recording(results, audio, recording)
+
+    def _add_recording(self, results: Results, audio: Audio, recording: Recording) -> None:
+        usable = []
+        for front_end, result in results:
             try:
-                versions = self._versions(recording.id, audio.cut(recording, self.channel))
+                require_band(audio.stored_rate, front_end.high_hz)
+                samples = audio.cut(recording, self.channel)
+                result.frames.append(front_end.extract(samples))
             except DataError as error:
                 result.unusable.append(fault(recording, error))
             else:
-                result.ids += versions
-                result.frames += versions.values()
-
-    def _versions(self, name: str, samples: Array) -> dict[str, Array]:
-        versions = {name: self.front_end.extract(samples)}
-        for copy, distorted in self._distorted(name, samples):
-            with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
-                versions[copy] = self.front_end.extract(distorted)
-        return versions
+                result.ids.append(recording.id)
+                usable.append((front_end, result))
+        for copy, distorted in self._distorted(recording.id, samples) if usable else ():
+            for front_end, result in usable:
+                with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
+                    result.frames.append(front_end.extract(distorted))
+                    result.ids.append(copy)
 
     def _distorted(self, name: str, samples: Array) -> Iterator[tuple[str, Array]]:
         for copy in (f"{name}#copy{number}" for number in range(1, self.copies + 1)):
-            yield copy, augment(samples, self.front_end.rate, generator(self.seed, copy))
+            yield copy, augment(samples, self.rate, generator(self.seed, copy))
         for speed in self.speeds:
-            yield f"{name}#speed{speed:g}", change_speed(samples, self.front_end.rate, speed)
+            yield f"{name}#speed{speed:g}", change_speed(samples, self.rate, speed)
 
-    def run(self, groups: list[list[Recording]]) -> Iterator[Extracted]:
-        def work(task: list[list[Recording]]) -> Extracted:
-            result = Extracted()
+    def run(self, front_ends: list[FrontEnd], groups: list[list[Recording]]) -> Iterator[tuple[int, list[Extracted]]]:
+        """A few recordings at a time: their number, and what each front end made of them."""
+
+        def work(task: list[list[Recording]]) -> tuple[int, list[Extracted]]:
+            results = [(front_end, Extracted()) for front_end in front_ends]
             for group in task:
-                self._add(result, group)
-            return result
+                self._add_source(results, group)
+            return sum(map(len, task)), [result for _, result in results]
 
         return thread_map(work, _tasks(groups))
+
+
+@dataclass(frozen=True)
+class Order:
+    """One features archive to make."""
+
+    extractor: Extractor
+    front_end: FrontEnd
+    skip_bad: bool
+    output: Path
+    header: Header
+
+
+def share_of_sources(recordings: list[Recording], job: Job | None) -> list[list[Recording]]:
+    groups = by_source(recordings)
+    return [groups[i] for i in share(np.array([file_size(own[0].source) for own in groups]), job)] if job else groups
+
+
+def extract_all(orders: list[Order], groups: list[list[Recording]], report: Report) -> list[str]:
+    """Write all the archives or none, and return their closing counts."""
+    unusable: dict[Order, list[str]] = {order: [] for order in orders}
+    with ExitStack() as stack:
+        writers = {own: stack.enter_context(write_items(own.output, own.header, own.front_end)) for own in orders}
+        for extractor in dict.fromkeys(order.extractor for order in orders):
+            sharing = [order for order in orders if order.extractor == extractor]
+            for count, parts in extractor.run([order.front_end for order in sharing], groups):
+                for order, part in zip(sharing, parts):
+                    writers[order].append(part.ids, {"frames": part.frames})
+                    unusable[order] += part.unusable
+                    report(count)
+        for order, lines in unusable.items():
+            if lines and not (order.skip_bad and (order.header.job or writers[order].ids)):
+                raise unusable_error(lines, sum(map(len, groups)), order.skip_bad)
+    return [
+        f"{len(writer.ids):,} recordings, {sum(writer.sizes):,} frames{report_skipped(order.output, unusable[order])}"
+        for order, writer in writers.items()
+    ]
 
 
 def fault(recording: Recording, error: DataError) -> str:
@@ -89,7 +143,8 @@ def _tasks(groups: list[list[Recording]]) -> Iterator[list[list[Recording]]]:
         yield task
 
 
-def unusable_error(lines: list[str], total: int, remedy: str) -> DataError:
+def unusable_error(lines: list[str], total: int, skip_bad: bool) -> DataError:
+    remedy = "" if skip_bad else " (--skip-bad goes on without them)"
     return DataError("\n  ".join([f"{len(lines):,} of {total:,} recordings are unusable{remedy}:", *lines]))
 
 

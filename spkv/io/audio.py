@@ -24,6 +24,7 @@ UNKNOWN_LENGTH = 2**62  # libsndfile reports the largest integer for a stream of
 class Audio:
     samples: Array  # (time, channels) float32
     rate: int
+    stored_rate: int  # before any resampling
 
     def cut(self, recording: Recording, default_channel: int | None = None) -> Array:
         """The recording's samples, on one channel."""
@@ -44,13 +45,17 @@ class Audio:
         return self.samples[round(recording.start * self.rate) : round(end * self.rate), channel or 0]
 
 
+def require_band(rate: int, highest_hz: float) -> None:
+    if rate < 2 * highest_hz:
+        raise DataError(f"its rate of {rate} Hz is too low for a band up to {highest_hz:g} Hz")
+
+
 def decode(source: Source, rate: int | None = None, highest_hz: float = 0, allow_pipes: bool = False) -> Audio:
     """The source at `rate` (its own by default); refused if it cannot hold frequencies up to `highest_hz`."""
     try:
         stream, expected = _stream(source, allow_pipes)
         with soundfile.SoundFile(stream) as file:
-            if file.samplerate < 2 * highest_hz:
-                raise DataError(f"its rate of {file.samplerate} Hz is too low for a band up to {highest_hz:g} Hz")
+            require_band(file.samplerate, highest_hz)
             return _read(file, rate or file.samplerate, expected)
     except soundfile.LibsndfileError as error:
         raise DataError(f"not readable as audio: {error.error_string}") from error
@@ -108,7 +113,8 @@ def _read(file: soundfile.SoundFile, rate: int, expected: int | None) -> Audio:
     while count < declared:
         wanted = min(BLOCK // file.channels, declared - count)
         if file.subtype == "PCM_16":  # NumPy converts four times faster than libsndfile
-            block = np.multiply(file.read(wanted, "int16", always_2d=True), np.float32(2**-15))
+            block = file.read(wanted, "int16", always_2d=True).astype(np.float32)
+            block *= 2**-15
         else:
             block = file.read(wanted, "float32", always_2d=True)
         if not len(block):
@@ -122,4 +128,4 @@ def _read(file: soundfile.SoundFile, rate: int, expected: int | None) -> Audio:
         raise DataError(f"truncated: the header declares {declared:,} samples, not {count:,}")
     if resampler:
         blocks.append(resampler.resample_chunk(np.empty((0, file.channels), np.float32), last=True))
-    return Audio(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), rate)
+    return Audio(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), rate, file.samplerate)
