@@ -8,6 +8,7 @@ from spkv.parallel import slices, thread_each
 from spkv.protocols import Array, Totals
 
 LEADING = 64
+MOMENT_TILE = 1280
 
 
 def matmul(left: Array, right: Array) -> Array:
@@ -16,45 +17,56 @@ def matmul(left: Array, right: Array) -> Array:
     return out
 
 
-def add_symmetric(out: Array, tile: Callable[[slice, slice], Array], step: int) -> Array:
-    """Add to `out` the symmetric matrix whose blocks are tile(rows, columns), computing half of them."""
-
-    def add(pair: tuple[slice, slice]) -> None:
-        rows, columns = pair
-        block = tile(rows, columns)
-        out[rows, columns] += block
-        if rows != columns:
-            out[columns, rows] += block.T
-
-    cuts = slices(len(out), step)
+def _upper_tiles(size: int, step: int) -> list[tuple[slice, slice]]:
+    cuts = slices(size, step)
     pairs = [(a, b) for i, a in enumerate(cuts) for b in cuts[i + 1 :]]
-    thread_each(add, pairs + [(a, a) for a in cuts])  # the cheap diagonal blocks come last, for balance
+    return pairs + [(a, a) for a in cuts]  # the cheap diagonal blocks come last, for balance
+
+
+def symmetric(size: int, tile: Callable[[slice, slice], Array], step: int) -> Array:
+    """The symmetric float64 matrix whose blocks are tile(rows, columns), computing half of them."""
+    out = np.empty((size, size))
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        block = tile(*pair)
+        out[pair[::-1]], out[pair] = block.T, block
+
+    thread_each(fill, _upper_tiles(size, step))
     return out
 
 
 def gram(rows: Array) -> Array:
     """rows rows' in float64, from products in the precision of `rows`."""
-    return add_symmetric(np.zeros((len(rows), len(rows))), lambda a, b: rows[a] @ rows[b].T, 1024)
+    return symmetric(len(rows), lambda a, b: rows[a] @ rows[b].T, 1024)
 
 
 def _add_moments(totals: Totals, block: Array) -> None:
-    """Plain float32 sums would drown the small eigenvalues of ill-conditioned moments. So the block is split,
+    """Add to the sum, and to the upper tiles of the outer products.
+
+    Plain float32 sums would drown the small eigenvalues of ill-conditioned moments. So the block is split,
     in place, as U C + Z: a few directions U hold nearly all its energy and go through float64, and only
     the remainder Z, whose rounding errors are as small as it is, goes through the large product.
     """
     basis = np.linalg.qr(block[:, :: -(-block.shape[1] // LEADING)])[0]  # U
     leading = matmul(block.T, basis)  # C', (T, rank)
-    cross = np.empty(basis.shape)  # Z C'
+    cross, ones = np.empty(basis.shape), np.ones(len(leading), block.dtype)  # Z C'
 
     def deflate(rows: slice) -> None:
-        totals["first"][rows] += block[rows].sum(axis=1, dtype=np.float64)
         block[rows] -= basis[rows] @ leading.T
         cross[rows] = block[rows] @ leading
+        totals["first"][rows] += block[rows] @ ones
 
-    thread_each(deflate, slices(len(block), 128))
-    half = cross + basis @ gram(leading.T.astype(np.float64)) / 2  # block block' = Z Z' + U half' + half U'
+    def add(pair: tuple[slice, slice]) -> None:
+        tile = totals["second"][pair]
+        tile += block[pair[0]] @ block[pair[1]].T
+        tile += left[pair[0]] @ right[pair[1]].T
+
+    thread_each(deflate, slices(len(block), 256))
+    exact = leading.astype(np.float64)
+    totals["first"] += basis @ exact.sum(axis=0)
+    half = cross + basis @ (exact.T @ exact) / 2  # block block' = Z Z' + U half' + half U'
     left, right = np.hstack([basis, half]), np.hstack([half, basis])
-    add_symmetric(totals["second"], lambda a, b: block[a] @ block[b].T + left[a] @ right[b].T, 1024)
+    thread_each(add, _upper_tiles(len(block), MOMENT_TILE))
 
 
 def moments(blocks: Iterable[Array]) -> Totals:
@@ -66,6 +78,9 @@ def moments(blocks: Iterable[Array]) -> Totals:
         totals["count"] += block.shape[1]
         _add_moments(totals, block)
         del block  # before the next one is made
+    for rows, columns in _upper_tiles(size, MOMENT_TILE) if totals else []:
+        if rows != columns:
+            totals["second"][columns, rows] = totals["second"][rows, columns].T
     return totals
 
 
@@ -77,19 +92,20 @@ def whitener(moments: Array) -> Array:
     """W (D, rank) with W' moments W = I, so that W W' acts as the (pseudo-)inverse of `moments`.
 
     Pivoted Cholesky at unit diagonal; coordinates that others explain to 1e-11 are left out.
+    `moments` is overwritten.
     """
     from scipy.linalg import lapack
 
     scale = inverse_root(np.diag(moments))
-    scaled = moments * scale
-    scaled *= scale[:, None]
-    factor, pivots, rank, _ = lapack.dpstrf(scaled.T, tol=1e-11, lower=True, overwrite_a=True)
+    moments *= scale
+    moments *= scale[:, None]
+    factor, pivots, rank, _ = lapack.dpstrf(moments.T, tol=1e-11, lower=True, overwrite_a=True)
     kept = pivots[:rank] - 1
     result = np.zeros((len(moments), rank))
     if rank:
         inverse, _ = lapack.dtrtri(factor[:rank, :rank], lower=True, overwrite_c=True)
         for row, coordinate in enumerate(kept):
-            result[coordinate, row:] = inverse[row:, row] * scale[coordinate]
+            np.multiply(inverse[row:, row], scale[coordinate], out=result[coordinate, row:])
     return result
 
 

@@ -109,14 +109,17 @@ prepare() {
   [[ $1 == data && -z $gender ]] || "$spkv" validate $skip_bad $allow_pipes "$exp/data"
 }
 
-stage_of() {
+# wanted STAGE: is it between --stage and $last_stage?
+wanted() {
+  local number
   case $1 in
-    extract) echo 1 ;;
-    train-ubm | icd | train-expansion) echo 2 ;;
-    expand | train-transform | transform) echo 3 ;;
-    adapt | train-svm | train-backend) echo 4 ;;
-    *) echo 5 ;;
+    extract) number=1 ;;
+    train-ubm | icd | train-expansion) number=2 ;;
+    expand | train-transform | transform) number=3 ;;
+    adapt | train-svm | train-backend) number=4 ;;
+    *) number=5 ;;
   esac
+  ((stage <= number && number <= last_stage))
 }
 
 # claim JOBS OUTPUT: succeed the first time that an output is asked for, however many systems need it.
@@ -129,9 +132,6 @@ claim() {
   done
 }
 
-# wanted STAGE: is it at or after --stage?
-wanted() { ((stage == 0 || stage <= $(stage_of "$1"))); }
-
 # launch JOBS STAGE ARGS... OUTPUT
 launch() {
   local jobs=$1 output=${*: -1} name
@@ -140,7 +140,20 @@ launch() {
   printf '%5ss  %-16s %s\n' "$SECONDS" "$2" "$name" >&2
   "${launcher[@]}" "JOB=1:$jobs" "$exp/log/${name//\//.}.JOB.log" "$spkv" "$2" --resume "${@:3}"
 }
-launched='' checking=''
+launched='' checking='' last_stage=5
+
+# side_by_side FUNCTION ARGUMENT...: one call for each argument. If the run may use the whole machine, the calls
+# overlap, which fills the time that a stage leaves CPUs idle. Unlike &, a pipeline lets Ctrl-C reach them all.
+side_by_side() {
+  if (($# == 2)); then
+    "$1" "$2"
+  elif [[ $cmd == 'spkv run' && -z ${OMP_NUM_THREADS-} ]]; then
+    "$1" "$2" | side_by_side "$1" "${@:3}"
+  else
+    "$1" "$2"
+    side_by_side "$1" "${@:3}"
+  fi
+}
 
 single() { launch 1 "$@"; }
 

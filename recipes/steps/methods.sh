@@ -157,10 +157,17 @@ score_system() {
   done
 }
 
+# scores_of PARTS...: set the arrays $dev and $eval to their score files.
+scores_of() {
+  local part
+  dev=() eval=()
+  for part; do dev+=("$exp/scores/$part.dev") eval+=("$exp/scores/$part.eval"); done
+}
+
 # fuse_systems NAME METHOD PARTS...: weights from dev, applied to both sets. Logistic dev scores are cross-fitted.
 fuse_systems() {
-  local name=$1 method=$2 part dev=() eval=() out=$exp/scores/$1 fusion=$exp/models/fusion-$1.h5
-  for part in "${@:3}"; do dev+=("$exp/scores/$part.dev") eval+=("$exp/scores/$part.eval"); done
+  local name=$1 method=$2 dev eval out=$exp/scores/$1 fusion=$exp/models/fusion-$1.h5
+  scores_of "${@:3}"
   set -- --method "$method" --costs "$costs" --key "$exp/data/dev/trials" $drop_missing
   [[ $method == min-dcf ]] || set -- "$@" --data "$exp/data/dev" --cross-fitted "$out.dev"
   single train-fusion "$@" "${dev[@]}" "$fusion"

@@ -100,18 +100,17 @@ parts_of() {
   esac
 }
 
-build_system() {
+# Score the parts that start from the features $1, and pack those of the deployed system.
+build_parts() {
   local part parts
-  parts_of "$1"
-  for part in $parts; do
+  parts_of "$deploy"
+  for part in $all_parts; do
+    checking=true describe_system "$part"
+    [[ ${feats##*/} == "$1" ]] || continue
     describe_system "$part"
     score_system "$part"
+    [[ " $parts " != *" $part "* ]] || bundle_system "$exp/models/system-$part.h5"
   done
-  if [[ $1 == best ]]; then
-    fuse_systems best logistic $parts
-  elif [[ $parts != "$1" ]]; then
-    fuse_systems "$1" min-dcf $parts
-  fi
 }
 
 can_deploy() {
@@ -125,8 +124,13 @@ can_deploy() {
 
 # Refuse wrong names before any work is done, and choose the system to deploy.
 check_systems() {
-  local name
-  for name in $systems; do checking=true build_system "$name"; done
+  local name parts
+  all_parts=''
+  for name in $systems; do
+    parts_of "$name"
+    all_parts+=" $parts"
+  done
+  for name in $all_parts; do checking=true describe_system "$name"; done
   if [[ -n $deploy && $deploy != none ]]; then
     [[ " $systems " == *" $deploy "* ]] || bad_usage "--deploy $deploy is not among the systems"
     can_deploy "$deploy" || bad_usage "$deploy cannot be deployed"
@@ -138,27 +142,44 @@ check_systems() {
 
 # Write EXP/system.h5, calibrated on dev, and the scores that it gives as EXP/calibrated/NAME.eval.
 deploy_system() {
-  local part parts files=() dev=() eval=() calibration=$exp/models/calibration-$1.h5
+  local part parts dev eval files=() calibration=$exp/models/calibration-$1.h5
   parts_of "$1"
-  for part in $parts; do
-    files+=("$exp/models/system-$part.h5") dev+=("$exp/scores/$part.dev") eval+=("$exp/scores/$part.eval")
-    describe_system "$part"
-    bundle_system "$exp/models/system-$part.h5"
-  done
-  single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
+  scores_of $parts
+  for part in $parts; do files+=("$exp/models/system-$part.h5"); done
+  if [[ $1 == best ]]; then
+    calibration=$exp/models/fusion-best.h5
+  else
+    single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
+  fi
   single fuse "$calibration" "${eval[@]}" "$exp/calibrated/$1.eval"
   single bundle --calibration "$calibration" "${files[@]}" "$exp/system.h5"
 }
 
-run_systems() {
-  local name
-  if ((stage < 6)); then
-    for name in $systems; do build_system "$name"; done
-    if [[ ${deploy:-none} != none ]]; then
-      deploy_system "$deploy"
-    elif [[ -z $deploy ]]; then
-      echo "None of these systems can be deployed, so $exp/system.h5 is not written." >&2
+build_systems() {
+  local name parts fronts=''
+  for name in $all_parts; do
+    last_stage=1 describe_system "$name"
+    [[ "$fronts " == *" ${feats##*/} "* ]] || fronts+=" ${feats##*/}"
+  done
+  trap 'echo "$0: stopped; any failed stage is named above, and has a log in $exp/log" >&2' EXIT
+  side_by_side build_parts $fronts # systems on different features share nothing
+  trap - EXIT
+  for name in $systems; do
+    parts_of "$name"
+    if [[ $name == best ]]; then
+      fuse_systems best logistic $parts
+    elif [[ $parts != "$name" ]]; then
+      fuse_systems "$name" min-dcf $parts
     fi
+  done
+  if [[ ${deploy:-none} != none ]]; then
+    deploy_system "$deploy"
+  elif [[ -z $deploy ]]; then
+    echo "None of these systems can be deployed, so $exp/system.h5 is not written." >&2
   fi
+}
+
+run_systems() {
+  ((stage == 6)) || build_systems
   "$spkv" report --costs "$costs" --calibrated best $drop_missing "$@" "$exp" $systems
 }

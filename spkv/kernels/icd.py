@@ -12,11 +12,12 @@ import numpy as np
 
 from spkv.errors import DataError, require_memory
 from spkv.kernels.vector import VectorKernel
-from spkv.linalg import add_symmetric
+from spkv.linalg import symmetric
 from spkv.parallel import slices, thread_each
 from spkv.protocols import Array
 
-POOL = 768
+POOL = 512  # rows that compete in a round
+REFRESH = 2048  # rows brought up to date at a time
 RANK_TOLERANCE = 1e-12  # of the largest k(x,x): a smaller residual is rounding error
 
 
@@ -48,7 +49,7 @@ class _Factor:
 
     def refresh(self, stale: Array) -> None:
         stale = stale[np.argsort(self.done[stale], kind="stable")]
-        thread_each(self._extend, [stale[part] for part in slices(len(stale), 192)])
+        thread_each(self._extend, [stale[part] for part in slices(len(stale), 256)])
 
     def _extend(self, members: Array) -> None:
         """Complete the rows `members`, which are sorted by the columns that they have."""
@@ -67,19 +68,19 @@ class _Factor:
     def candidates(self) -> tuple[Array, float]:
         """The up-to-date rows with the largest residuals, by position, and the best bound of the rest."""
         while True:
-            order = _largest(self.bounds, 3 * POOL)
+            order = _largest(self.bounds, 2 * POOL + REFRESH)
             order = order[self.bounds[order] > -np.inf]
             if (self.done[order[:POOL]] == self.width).all():
                 return np.sort(order[:POOL]), self.bounds[order[POOL]] if len(order) > POOL else -np.inf
-            self.refresh(order[self.done[order] < self.width][:POOL])
+            self.refresh(order[self.done[order] < self.width][:REFRESH])
 
     def pivot(self, pool: Array, threshold: float, most: int) -> Array:
         """Pivot within `pool`, at most `most` times, while the residual is at least `threshold`."""
         from scipy.linalg import lapack
 
         rows, points = self.rows[pool, : self.width], self.points[pool]
-        schur = add_symmetric(
-            np.zeros((len(pool), len(pool))),
+        schur = symmetric(
+            len(pool),
             lambda a, b: self.kernel.matrix(points[a], points[b]) - rows[a] @ rows[b].T,
             POOL // 2,
         )

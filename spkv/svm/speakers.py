@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from spkv.kernels.vector import make_kernel
-from spkv.linalg import add_symmetric
+from spkv.linalg import symmetric
 from spkv.protocols import Array, Items, Rows, Scorer
 from spkv.svm.solver import HARD_MARGIN, AgainstImpostors, require_impostor_memory
 
@@ -107,7 +107,7 @@ def make_trainer(kernel: Kernel, impostors: Array, cost: float, tile: int = 512)
         rows = points[a]
         return kernel.matrix(rows, rows if a == b else points[b])
 
-    return SvmTrainer(kernel, origin, points, add_symmetric(np.zeros((len(points), len(points))), block, tile), cost)
+    return SvmTrainer(kernel, origin, points, symmetric(len(points), block, tile), cost)
 
 
 def start(
