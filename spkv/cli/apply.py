@@ -56,8 +56,9 @@ def command(
     find_ids(listed.tests, ids, trials, data.path)
     places = share_of_trials(listed, np.ones(len(listed.tests)), job)
     mine = listed.subset(places)
-    enrolment = {mine.models[i]: enrolment[mine.models[i]] for i in np.unique(mine.model)}
-    needed = {mine.tests[i] for i in np.unique(mine.test)}.union(*enrolment.values())
+    used = mine.compact()
+    enrolment = {model: enrolment[model] for model in used.models}
+    needed = set(used.tests).union(*enrolment.values())
     recordings = [recording for recording in data.recordings if recording.id in needed]
     with progress(len(recordings), "recordings") as advance:
         scores, scored, unusable = apply_system(verifier, recordings, enrolment, mine, skip_bad, allow_pipes, advance)

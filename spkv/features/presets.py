@@ -1,6 +1,8 @@
-"""Named front ends, as changes to `FrontEnd`'s defaults (the thesis's LFCC)."""
+"""Named front ends, as changes to `FrontEnd`'s defaults (the thesis's LFCC). Options read this without NumPy."""
 
 from typing import Any
+
+MIN_SPEECH = 2.0  # seconds that a deployed system needs of a recording
 
 _WIDE = {"window_ms": 25, "low_hz": 0, "high_hz": 4000}
 

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from spkv.errors import DataError
+from spkv.features.presets import MIN_SPEECH
 from spkv.io.archive import Archive
 from spkv.io.audio import decode
 from spkv.io.sources import Recording, Source
 from spkv.parallel import thread_map
 from spkv.protocols import Array, Rows, count_rows
 from spkv.scoring.metrics import Costs
-
-MIN_SPEECH = 2.0  # seconds
 
 PathLike = str | os.PathLike[str]
 

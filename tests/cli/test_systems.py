@@ -34,7 +34,7 @@ def test_verify_and_apply_give_the_recipes_scores(experiment, corpus, audio):
     check_against_the_recipe(experiment, "supervector", corpus, audio)
 
 
-@pytest.mark.parametrize("name", ["best", "ubm-gmm-asnorm+supervector-tnorm"])
+@pytest.mark.parametrize("name", ["best", "ubm-gmm-asnorm+supervector-tnorm+glds+ivector"])
 def test_so_do_fused_and_normalised_systems(name, corpus, audio):
     run_recipe("--data", corpus, "--exp", "exp", "--systems", name)
     check_against_the_recipe(Path("exp"), name, corpus, audio)

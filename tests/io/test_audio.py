@@ -13,6 +13,7 @@ from spkv import api
 from spkv.errors import DataError
 from spkv.flow import extraction
 from spkv.io import audio
+from spkv.io.archive import Archive
 from spkv.io.audio import decode
 from spkv.io.sources import Source
 from tests.helpers import refusal, sphere_bytes, spkv, voice, write, write_audio
@@ -119,6 +120,37 @@ def test_sides_and_segments_decode_each_file_once(monkeypatch):
     write("d/segments", "late call 1 4.6\n")
     assert "passes the end of the audio" in refusal("extract d out.h5")
     assert not np.array_equal(extracted("--channel 1 call.sph")["call"], extracted("--channel 2 call.sph")["call"])
+
+
+def test_also_gives_what_separate_calls_give_from_one_decoding(monkeypatch):
+    for seed in range(3):
+        write_audio(f"d/{seed}.wav", voice(seed=seed))
+    calls = []
+    monkeypatch.setattr(extraction, "decode", lambda *arguments: calls.append(1) or decode(*arguments))
+    settings = {"mel.h5": "--preset mfcc", "copies.h5": "--augment 1", "wide.h5": "--rate 16000 --no-vad"}
+    spkv("extract", *(f"--also '{options}' {name}" for name, options in settings.items()), "d main.h5")
+    assert len(calls) == 3 * 3  # the other rate and the copies have their own samples
+    for name, options in (settings | {"main.h5": ""}).items():
+        np.testing.assert_equal(dict(api.read_archive(name)), extracted(options, "d"))
+        assert Archive(Path(name)).header.fingerprint == Archive(Path("out.h5")).header.fingerprint
+
+
+def test_each_output_of_also_is_resumed_on_its_own():
+    write_audio("a.wav")
+    spkv("extract --resume --preset mfcc a.wav mel.h5")
+    said = spkv("extract --resume --also '--preset mfcc' mel.h5 a.wav main.h5").stderr
+    assert "mel.h5 is up to date" in said and "main.h5" not in said
+    said = spkv("extract --resume --also '--preset mfcc --no-vad' mel.h5 a.wav main.h5").stderr
+    assert "main.h5 is up to date" in said and not Archive(Path("mel.h5")).model.vad
+
+
+def test_also_writes_every_output_or_none():
+    write_audio("a.wav")
+    assert "too low for a band" in refusal("extract --also '--preset mfcc-16k' wide.h5 a.wav main.h5")
+    assert "same name" in refusal("extract --also '--no-vad' main.h5 a.wav main.h5")
+    assert "overwrite an input" in refusal("extract --also '--no-vad' a.wav a.wav main.h5")
+    assert "do not go inside" in spkv("extract --also '--threads 1' b.h5 a.wav main.h5", status=2).stderr
+    assert os.listdir() == ["a.wav"]
 
 
 @pytest.mark.parametrize("length", [0, 0x7FFFFFFF, 0xFFFFFFFF])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from spkv import api
-from tests.helpers import ENVIRONMENT, assert_same_scores, recipe_command, run_recipe, spkv, write
+from tests.helpers import ENVIRONMENT, ROOT, assert_same_scores, recipe_command, run_recipe, spkv, write
 from tests.jobs.conftest import wait_until
 
 DEFAULT = ["ubm-gmm", "ubm-gmm-tnorm", "glds", "fsns", "supervector", "fisher"]
@@ -89,6 +89,39 @@ def test_a_rerun_keeps_finished_work_and_redoes_what_changed(corpus, experiment)
         if before[name] == date
     }
     assert kept == {"feats", "ubm"}
+
+
+def test_another_system_keeps_the_features_of_the_first(corpus):
+    run_recipe("--data", corpus, *ONE)
+    before = dates("exp")
+    run_recipe("--data", corpus, *ONE, "--systems", "glds supervector")
+    assert before.items() < dates("exp").items()
+
+
+SIDE_BY_SIDE = {name: value for name, value in ENVIRONMENT.items() if name != "OMP_NUM_THREADS"}
+
+
+@pytest.mark.parametrize("setting", ["components=100000", "dictionary_sample=many"])
+def test_a_failure_on_either_front_end_fails_the_run(setting, corpus):
+    config = write("my.conf", (ROOT / "tests/small.conf").read_text() + setting)
+    options = "--data", corpus, *ONE, "--systems", "fsns ubm-gmm", "--config", config
+    assert "1 of 1 jobs failed" in run_recipe(*options, status=1, env=SIDE_BY_SIDE).stderr
+    assert not Path("exp/results.tsv").exists()
+
+
+def test_ctrl_c_stops_the_systems_on_every_front_end(corpus):
+    command = recipe_command("--data", corpus, "--exp", "exp")
+    with subprocess.Popen(
+        command,
+        env=SIDE_BY_SIDE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        wait_until(Path("exp/stats/glds").exists, "the second front end's first model")
+        os.killpg(process.pid, signal.SIGINT)
+    wait_until(lambda: is_free("exp/.lock"), "the interrupted jobs")
+    assert process.returncode and not {"fsns.eval", "fisher.eval"} & {path.name for path in Path("exp").rglob("*")}
 
 
 def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
