@@ -1,6 +1,7 @@
-"""Large matrix products on all threads, and whitening."""
+"""Large matrix products on all threads, whitening, and grouping."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,17 @@ MOMENT_TILE = 1280
 def matmul(left: Array, right: Array) -> Array:
     out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
     thread_each(lambda rows: np.matmul(left[rows], right, out=out[rows]), slices(len(left), 512))
+    return out
+
+
+def wanted_products(left: Array, right: Array, wanted: Array) -> Array:
+    """left right', at least where the mask is true. A lone entry costs as much as 30 in a matrix product."""
+    if 30 * np.count_nonzero(wanted) > wanted.size:
+        return left @ right.T
+    out = np.zeros(wanted.shape, np.result_type(left, right))
+    rows, columns = np.divmod(np.flatnonzero(wanted), len(right))
+    for part in slices(len(rows), max(1, 2**17 // left.shape[1])):
+        out[rows[part], columns[part]] = np.vecdot(left.take(rows[part], axis=0), right.take(columns[part], axis=0))
     return out
 
 
@@ -118,8 +130,20 @@ def unit_rows(vectors: Array) -> Array:
     return vectors * inverse_root(np.einsum("ij,ij->i", vectors, vectors))[:, None]
 
 
+def sort_integers(keys: Array) -> tuple[Array, Array]:
+    """The sorted keys and their stable argsort. With its position in its low bits, a key sorts three times faster."""
+    bits = len(keys).bit_length()
+    if max(int(keys.max(initial=0)), -int(keys.min(initial=0))) >= 2 ** (63 - bits):
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    packed = np.left_shift(keys, bits, dtype=np.int64)
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, np.bitwise_and(packed, 2**bits - 1, out=packed)
+
+
 def group_sums(values: Array, groups: Array, count: int) -> Array:
     """out[k] = the sum of the rows of `values` whose group is k."""
-    order = np.argsort(groups, kind="stable")
-    parts = np.split(order, np.searchsorted(groups[order], np.arange(1, count)))
-    return np.stack([values[members].sum(axis=0) for members in parts])
+    ordered, order = sort_integers(groups)
+    edges = np.searchsorted(ordered, np.arange(count + 1)).tolist()
+    return np.stack([values.take(order[a:b], axis=0).sum(axis=0) for a, b in pairwise(edges)])

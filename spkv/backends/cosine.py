@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from spkv.linalg import unit_rows
+from spkv.linalg import unit_rows, wanted_products
 from spkv.protocols import Array, Items, Rows
 
 
@@ -20,7 +20,8 @@ class Cosine:
         return self
 
     def enroll(self, speakers: Sequence[Items]) -> Rows:
-        return {"directions": unit_rows(np.stack([unit_rows(np.asarray(own)).sum(axis=0) for own in speakers]))}
+        directions, starts = unit_rows(np.concatenate(speakers)), np.cumsum([0, *map(len, speakers[:-1])])
+        return {"directions": unit_rows(np.add.reduceat(directions, starts))}
 
     def score(self, models: Rows, tests: Items, wanted: Array) -> Array:
-        return unit_rows(np.asarray(tests)) @ models["directions"].T
+        return wanted_products(unit_rows(np.asarray(tests)), models["directions"], wanted)

@@ -8,6 +8,7 @@ import numpy as np
 
 from spkv.backends.transforms import speaker_means, within_scatter
 from spkv.errors import DataError, require_memory
+from spkv.linalg import wanted_products
 from spkv.protocols import Array, Items, Rows, Speakers
 
 
@@ -36,7 +37,7 @@ class Plda:
 
     def score(self, models: Rows, tests: Items, wanted: Array) -> Array:
         u = (np.asarray(tests) - self.mean) @ self.basis
-        return np.hstack([u, u * u]) @ models["weights"].T + models["bias"]
+        return wanted_products(np.hstack([u, u * u]), models["weights"], wanted) + models["bias"]
 
 
 def _diagonalise(within: Array, between: Array) -> tuple[Array, Array, Array]:
@@ -59,16 +60,18 @@ def train(items: Array, speakers: Speakers, iterations: int = 10, smoothing: flo
     scatter += 1e-6 * np.trace(scatter) / size * np.eye(size)  # vectors need not span their space
     mean = means.mean(axis=0, dtype=np.float64)
     means = means - mean
-    counts = counts[:, None]
     within, between = scatter / (len(items) - len(counts)), means.T @ means / len(counts)
+    distinct, alike, tally = np.unique(counts, return_inverse=True, return_counts=True)
+    n = distinct[:, None]
     for _ in range(iterations):
         basis, back, diagonal = _diagonalise(within, between)
-        uncertainty = diagonal / (1 + counts * diagonal)  # of each speaker's y, (speakers, D)
+        uncertainty = diagonal / (1 + n * diagonal)  # of the y of a speaker with n vectors, (distinct, D)
         observed = means @ basis
-        voices = counts * uncertainty * observed
-        residuals = (observed - voices) * np.sqrt(counts)
-        between = back.T @ (voices.T @ voices + np.diag(uncertainty.sum(axis=0))) @ back / len(counts)
-        unexplained = residuals.T @ residuals + np.diag((counts * uncertainty).sum(axis=0))
+        voices, residuals = (n * uncertainty)[alike], (np.sqrt(n) * (1 - n * uncertainty))[alike]
+        voices *= observed
+        residuals *= observed
+        between = back.T @ (voices.T @ voices + np.diag(tally @ uncertainty)) @ back / len(counts)
+        unexplained = residuals.T @ residuals + np.diag(tally @ (n * uncertainty))
         within = (scatter + back.T @ unexplained @ back) / len(items)
     basis, _, diagonal = _diagonalise(within, between)
     return Plda(mean, basis, diagonal + smoothing * diagonal.mean())

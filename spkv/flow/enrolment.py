@@ -26,12 +26,13 @@ class Enrolment:
 
     @cached_property
     def sizes(self) -> Array:
-        return np.array([self.archive.item_bytes[members].sum() for members in self.members])
+        starts = np.cumsum([0, *map(len, self.members[:-1])])
+        return np.add.reduceat(self.archive.item_bytes[np.concatenate(self.members)], starts)
 
     def items(self, models: Array) -> list[Items]:
-        members = [self.members[model] for model in models]
+        members = [self.members[model] for model in models.tolist()]
         items = self.archive.items(np.concatenate(members))
-        ends = np.cumsum([len(own) for own in members])
+        ends = np.cumsum([len(own) for own in members]).tolist()
         return [items[end - len(own) : end] for own, end in zip(members, ends)]
 
     def enroll(self, enroller: Enroller, models: Array) -> Iterator[tuple[list[str], Rows]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,12 @@ class Pool:
         """Each item's speaker, session and sex as numbers, from the data directories' lists."""
         labels = read_all_labels(directories)
         names, speeds = list(self.ids), [""] * len(self.ids)
-        for position in [position for position, name in enumerate(names) if name not in labels.speakers]:
+        people, numbered = list(map(labels.speakers.get, names, repeat(""))), Numbering()
+        for position in [position for position, person in enumerate(people) if not person]:
             names[position], _, speeds[position] = original_id(names[position]).partition("#speed")
-        labels.require(names, " and ".join(str(archive.path) for archive in self.archives), directories[0])
-        people, numbered = [labels.speakers[name] for name in names], Numbering()
+            people[position] = labels.speakers.get(names[position], "")
+        if not all(people):
+            labels.require(names, " and ".join(str(archive.path) for archive in self.archives), directories[0])
         person = numbered.of_texts(people).astype(np.int64)
         sex = Numbering().of_texts([labels.sexes.get(name, "") for name in numbered.names])[person]
         speaker = _combined(person, speeds) if any(speeds) else person  # another speed is another voice
@@ -54,11 +57,12 @@ def read_pool(paths: Sequence[Path], kind: str, most: int = 0, seed: int = 0) ->
     chosen = np.arange(starts[-1])
     if 0 < most < len(chosen):
         chosen = np.sort(np.random.default_rng(seed).choice(len(chosen), most, replace=False))
-    ids, parts = [], []
+    ids: list[str] = []
+    parts = []
     for archive, start, stop in zip(archives, starts, starts[1:]):
         archives[0].require_alike(archive)
         if len(positions := chosen[(chosen >= start) & (chosen < stop)] - start):
-            ids += [archive.ids[position] for position in positions.tolist()]
+            ids += map(archive.ids.__getitem__, positions.tolist())
             parts.append(archive.items(positions))
     if kind == "features":
         return Pool(archives, ids, [frames for part in parts for frames in part])

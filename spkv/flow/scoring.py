@@ -14,6 +14,7 @@ from spkv.io.archive import Archive
 from spkv.io.ids import find_ids, positions_of
 from spkv.io.shards import Job
 from spkv.io.trials import Trials, all_pairs, read_trials
+from spkv.linalg import sort_integers
 from spkv.parallel import thread_map
 from spkv.protocols import Array, Enroller, Rows, Scorer, count_rows, select
 
@@ -107,13 +108,11 @@ def score_trials(models: Models, tests: Archive, model: Array, test: Array, repo
     that it has trials with, so nothing the size of models by tests is ever built.
     """
     scores = np.empty(len(model))
-    blocks = batches(np.flatnonzero(np.bincount(model)), models.sizes, 8192, MODEL_BYTES)
+    blocks = batches(np.flatnonzero(np.bincount(model)), models.sizes, 2**15, MODEL_BYTES)
     block_of, place_of = np.zeros((2, len(models.sizes)), np.int32)
     for number, block in enumerate(blocks):
         block_of[block], place_of[block] = number, np.arange(len(block))
-    keys = block_of[model].astype(np.int64) * len(tests.ids) + test
-    order = np.argsort(keys)
-    keys = keys[order]
+    keys, order = sort_integers(block_of[model].astype(np.int64) * len(tests.ids) + test)
 
     def score_batch(task: tuple[Rows, int, Array]) -> int:
         rows, number, batch = task

@@ -18,6 +18,8 @@ from spkv.io.header import FORMAT_VERSION, ITEMS, KINDS, Header
 from spkv.io.shards import shard_files
 from spkv.protocols import Array, Items, Rows, Totals, add_totals
 
+SKIP_BYTES = 2**16  # reading through a gap this small is faster than another read
+
 
 class Archive:
     def __init__(self, path: Path, *kinds: str) -> None:
@@ -120,19 +122,22 @@ class Archive:
         ragged = self.layout[name][0]
         require_memory(float(self.item_bytes[positions].sum()), f"reading {self.path}", "use a subset of it")
         shards = np.searchsorted(starts, positions, side="right") - 1
-        breaks = np.flatnonzero((np.diff(positions) != 1) | (np.diff(shards) != 0)) + 1
+        steps, reach = np.diff(positions), 1 if ragged else 1 + SKIP_BYTES // self.item_bytes[0]
+        breaks = np.flatnonzero((steps < 1) | (steps > reach) | (np.diff(shards) != 0)) + 1
         parts: list[Array] = []
-        for first, end in zip([0, *breaks], [*breaks, len(positions)]):  # one read per consecutive run
+        for first, end in zip([0, *breaks], [*breaks, len(positions)]):  # one read per run of neighbours
             shard = int(shards[first])
             start = int(positions[first] - starts[shard])
-            stop = start + int(end - first)
+            stop = int(positions[end - 1] - starts[shard]) + 1
             with self._reading(self.files[shard]):
                 dataset = self._dataset(shard, name)
                 if ragged:
                     edges = offsets[shard][start : stop + 1]
                     parts += np.split(dataset[edges[0] : edges[-1]], edges[1:-1] - edges[0])
-                else:
+                elif stop - start == end - first:
                     parts.append(dataset[start:stop])
+                else:
+                    parts.append(dataset[start:stop].take(positions[first:end] - positions[first], axis=0))
         if ragged:
             return parts
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

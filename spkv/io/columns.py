@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, reduce
 from itertools import count
 from pathlib import Path
 
@@ -13,8 +14,13 @@ from spkv.io.lists import TITLE_HINT, spaced
 from spkv.protocols import Array
 
 MAX_FIELD = 1024  # bytes
-_MASKS = np.array([2 ** (8 * kept) - 1 for kept in range(9)], "<u8")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@cache
+def _masks(width: int) -> Array:
+    """Row k keeps the first k bytes of `width` words."""
+    return (np.tri(8 * width + 1, 8 * width, -1, np.uint8) * 255).view(np.uint64)
 
 
 @dataclass(frozen=True)
@@ -23,24 +29,23 @@ class Column:
 
     data: bytes
     starts: Array
-    ends: Array
+    lengths: Array
 
     def texts(self, rows: Array | slice = slice(None)) -> list[str]:
-        return [self.data[a:b].decode() for a, b in zip(self.starts[rows].tolist(), self.ends[rows].tolist())]
+        return [self.data[a : a + n].decode() for a, n in zip(self.starts[rows].tolist(), self.lengths[rows].tolist())]
 
-    def words(self) -> list[Array]:
-        """Each field's bytes, eight at a time and padded with zeros."""
-        lengths = self.ends - self.starts
-        at_every_byte = np.ndarray(len(self.data) - 7, "<u8", self.data, strides=(1,))
-        words = [at_every_byte[self.starts + done] for done in range(0, lengths.max(), 8)]
-        for number in range(lengths.min() // 8, len(words)):
-            words[number] &= _MASKS.take(lengths - 8 * number, mode="clip")
+    def words(self, least: int = 1) -> Array:
+        """(n, least or more): each field's bytes, eight at a time and padded with zeros."""
+        width = max(least, (int(self.lengths.max()) + 7) // 8)
+        at_every_byte = np.ndarray(len(self.data) - 8 * width, f"V{8 * width}", self.data, strides=(1,))
+        words = at_every_byte[self.starts].view(np.uint64).reshape(-1, width)
+        words &= _masks(width).take(self.lengths, axis=0)
         return words
 
     def floats(self) -> Array:
         """Raises ValueError if a field is not a number."""
         words = self.words()
-        return np.fromiter(map(float, np.column_stack(words).view(f"S{8 * len(words)}").ravel().tolist()), float)
+        return words.view(f"S{words[0].nbytes}").ravel().astype(float)
 
 
 class Numbering:
@@ -48,8 +53,7 @@ class Numbering:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)
-        self._bits = 0
-        self._known: list[Array] = []  # a cache in front of the dictionary: the words of the name in each slot,
+        self._known = np.empty((0, 1), np.uint64)  # a hash table in front of the dictionary: each slot's name,
         self._cached = np.empty(0, np.int32)  # and its number
 
     @property
@@ -60,30 +64,24 @@ class Numbering:
         return np.fromiter(map(self._numbers.__getitem__, names), np.int32, len(names))
 
     def of(self, column: Column) -> Array:
-        words = column.words()
-        if len(words) > len(self._known) or 2**self._bits < 8 * len(self._numbers):
-            self._bits = max(12, (16 * len(self._numbers)).bit_length())
-            self._known = list(np.zeros((max(len(words), len(self._known)), 2**self._bits), np.uint64))
-            self._cached = np.zeros(2**self._bits, np.int32)
-        words += [np.zeros_like(words[0])] * (len(self._known) - len(words))
-        hashes = words[0] * _MIX
-        for word in words[1:]:
+        words = column.words(self._known.shape[1])
+        width, most = words.shape[1], len(self._numbers) + len(words)
+        if width > self._known.shape[1] or len(self._known) < 2 * most:
+            self._known = np.zeros((4 << most.bit_length(), width), np.uint64)
+            self._cached = np.zeros(len(self._known), np.int32)
+        hashes = words[:, 0] * _MIX
+        for word in words.T[1:]:
             hashes = (hashes ^ (hashes >> 29) ^ word) * _MIX
-        slots = (hashes >> (64 - self._bits)).view(np.int64)
-
-        def misses() -> Array:
-            return np.flatnonzero(
-                np.any([known.take(slots) != word for known, word in zip(self._known, words)], axis=0)
-            )
-
-        if len(missed := misses()):
-            new = np.sort(missed[np.unique(slots[missed], return_index=True)[1]])  # one for each slot
-            self._cached[slots[new]] = self.of_texts(column.texts(new))
-            for known, word in zip(self._known, words):
-                known[slots[new]] = word[new]
-            missed = misses()  # names that share a slot with another
-        numbers = self._cached.take(slots)
-        numbers[missed] = self.of_texts(column.texts(missed))
+        slots = (hashes >> (65 - len(self._known).bit_length())).view(np.int64)
+        rows, numbers = np.arange(len(slots)), self._cached.take(slots)
+        while len(missed := np.flatnonzero(reduce(np.logical_or, (self._known.take(slots, axis=0) != words).T))):
+            rows, words, slots = (values.take(missed, axis=0) for values in (rows, words, slots))
+            taken = self._known.take(width * slots) != 0  # no name starts with a zero
+            if len(free := np.flatnonzero(~taken & np.append(True, slots[1:] != slots[:-1]))):
+                new = np.sort(free[np.unique(slots[free], return_index=True)[1]])  # one for each slot
+                self._known[slots[new]], self._cached[slots[new]] = words[new], self.of_texts(column.texts(rows[new]))
+            slots = (slots + taken) & (len(self._known) - 1)
+            numbers[rows] = self._cached.take(slots)
         return numbers
 
 
@@ -93,39 +91,43 @@ def wrong_width(path: Path, line: int, fields: list[str], form: str, titled: boo
     return DataError(f"{path}:{line}: expected `{form}`, found {len(fields)} fields: {' '.join(fields)[:80]}{hint}")
 
 
+def _split(text: str) -> tuple[Column, Array]:
+    """The fields of whole lines, and the number of fields up to each line's end."""
+    data = b"".join([b" ", spaced(text).encode(), b" " * (MAX_FIELD + 8)])  # so that any field's words can be read
+    codes = np.frombuffer(data, np.uint8)[: -MAX_FIELD - 8]
+    blanks = np.flatnonzero(codes <= ord(" "))
+    starts = blanks[:-1] + 1
+    lengths = blanks[1:] - starts
+    after = np.flatnonzero(codes.take(blanks) == ord("\n"))
+    if not lengths.all():  # blanks in a row have nothing between them
+        real = lengths > 0
+        starts, lengths, after = starts[real], lengths[real], real.cumsum()[after - 1]
+    return Column(data, starts, lengths), after
+
+
 def read_columns(
     path: Path, blocks: Iterator[tuple[int, str]], width: int, form: str
 ) -> Iterator[tuple[Array, list[Column]]]:
     """Line numbers and columns, a block at a time. `width` 0 takes the first rows'."""
     for first_line, text in blocks:
-        data = b" " + spaced(text).encode() + b" " * (MAX_FIELD + 8)  # so that any field's words can be read
-        codes = np.frombuffer(data, np.uint8)
-        blank = codes <= ord(" ")
-        edges = np.flatnonzero(blank[1:] != blank[:-1]) + 1
-        fields = Column(data, edges[0::2], edges[1::2])
-        line_ends = np.flatnonzero(codes == ord("\n"))
-        if (
-            width
-            and np.array_equal(fields.ends[width - 1 :: width], line_ends)
-            and len(edges) == 2 * width * len(line_ends)
-        ):
-            after = np.arange(1, len(line_ends) + 1) * width
-        else:
-            after = np.searchsorted(fields.starts, line_ends)  # the number of fields up to each line's end
-        counts = np.diff(after, prepend=0)
+        fields, after = _split(text)
+        counts = after - np.append(0, after)[:-1]
         lines = np.flatnonzero(counts)
-        lines = lines[codes[fields.starts[(after - counts)[lines]]] != ord("#")]
+        if "#" in text:
+            comments = np.frombuffer(fields.data, np.uint8)[fields.starts[(after - counts)[lines]]] == ord("#")
+            kept = np.repeat(~comments, counts[lines])
+            fields, lines = Column(fields.data, fields.starts[kept], fields.lengths[kept]), lines[~comments]
         if not len(lines):
             continue
-        counts, firsts = counts[lines], (after - counts)[lines]
+        counts = counts[lines]
         titled = not width and len(counts) > 2 and bool(counts[0] != counts[1] == counts[2])
         width = width or int(counts[int(titled)])
         if (counts != width).any():
             row = np.argmax(counts != width)
-            texts = fields.texts(slice(firsts[row], firsts[row] + counts[row]))
+            texts = fields.texts(slice(row * width, row * width + counts[row]))
             raise wrong_width(path, first_line + lines[row], texts, form, titled)
-        columns = [Column(data, fields.starts[firsts + i], fields.ends[firsts + i]) for i in range(width)]
-        for column in columns:
-            if (lengths := column.ends - column.starts).max() > MAX_FIELD:
-                raise DataError(f"{path}:{first_line + lines[lengths.argmax()]}: a field of over {MAX_FIELD:,} bytes")
+        if fields.lengths.max() > MAX_FIELD:
+            line = first_line + lines[fields.lengths.argmax() // width]
+            raise DataError(f"{path}:{line}: a field of over {MAX_FIELD:,} bytes")
+        columns = [Column(fields.data, fields.starts[i::width], fields.lengths[i::width]) for i in range(width)]
         yield first_line + lines, columns

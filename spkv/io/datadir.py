@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 
+import numpy as np
+
 from spkv.errors import DataError, examples
 from spkv.io.atomic import write_if_changed
 from spkv.io.ids import find_ids
@@ -136,7 +138,7 @@ def write_data_set(directory: Path, data: DataSet) -> None:
     texts = {name: "".join(line + "\n" for line in lines) for name, lines in lists.items()}
     trials = StringIO()
     if data.key is not None:
-        write_lines(trials, data.key, lambda target: "target" if target else "nontarget")
+        write_lines(trials, data.key, "%s", np.where(data.key.values, "target", "nontarget"))
     for name, text in ({"segments": "", "trials": trials.getvalue()} | texts).items():
         if text:
             write_if_changed(directory / name, text)

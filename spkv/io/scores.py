@@ -31,9 +31,11 @@ def write_scores(path: Path, scores: Trials, threshold: float | None = None) -> 
     """With a threshold, each line ends with its decision."""
     with text_output(path) as file:
         if threshold is None:
-            write_lines(file, scores)
+            write_lines(file, scores, "%.9g", scores.values)
         else:
-            write_lines(file, scores, lambda score: f"{score:.9g} {'accept' if score >= threshold else 'reject'}")
+            write_lines(
+                file, scores, "%.9g %s", scores.values, np.where(scores.values >= threshold, "accept", "reject")
+            )
 
 
 def save_scores(path: Path, header: Header, scores: Trials, places: Array) -> None:

@@ -14,6 +14,7 @@ from spkv.errors import DataError, examples
 from spkv.io.columns import Column, Numbering, read_columns, wrong_width
 from spkv.io.ids import near_miss, positions_of
 from spkv.io.lists import TITLE_HINT, read_blocks, refuse_repeat
+from spkv.linalg import sort_integers
 from spkv.parallel import slices
 from spkv.protocols import Array
 
@@ -55,15 +56,20 @@ class Trials:
 
     def locate(self, wanted: "Trials") -> Array:
         """The position here of each trial of `wanted`, or -1."""
-        model = positions_of(wanted.models, self.models)[wanted.model]
-        test = positions_of(wanted.tests, self.tests)[wanted.test]
-        codes, own = np.where((model < 0) | (test < 0), -1, model * len(self.tests) + test), self.codes()
+        absent = -len(self.models) * len(self.tests)  # makes any code negative
+        model, test = positions_of(wanted.models, self.models), positions_of(wanted.tests, self.tests)
+        codes = np.where(model < 0, absent, model * len(self.tests)).take(wanted.model)
+        codes += np.where(test < 0, absent, test).take(wanted.test)
+        own = self.codes()
         if np.array_equal(codes, own):
             return np.arange(len(own))
-        order, asked = np.argsort(own), np.argsort(codes)  # sorted look-ups stay in cache
+        (own, order), (codes, asked) = sort_integers(own), sort_integers(codes)  # sorted look-ups stay in cache
+        if not np.array_equal(codes, own):
+            places = np.searchsorted(own, codes).clip(max=len(own) - 1)
+            order = np.where(own[places] == codes, order[places], -1)
         found = np.empty(len(codes), np.int64)
-        found[asked] = order[np.minimum(np.searchsorted(own[order], codes[asked]), len(own) - 1)]
-        return np.where(own[found] == codes, found, -1)
+        found[asked] = order
+        return found
 
     def values_for(self, wanted: "Trials", source: object, asker: object, hint: str = "") -> Array:
         positions = self.locate(wanted)
@@ -75,7 +81,7 @@ class Trials:
                 f"{source}: no score for {len(missing):,} of the {len(wanted):,} trials of {asker}: "
                 f"{examples([wanted.name(i) for i in missing[:4]])}{near}{hint}"
             )
-        return self.values[positions]
+        return self.values.take(positions)
 
 
 def all_pairs(models: list[str], tests: list[str]) -> Trials:
@@ -176,9 +182,9 @@ def read_score_list(path: Path) -> Trials:
     return _read(path, "score")
 
 
-def write_lines(file: TextIO, trials: Trials, describe: Callable[[float], str] = "{:.9g}".format) -> None:
-    """Lines `model test value`."""
+def write_lines(file: TextIO, trials: Trials, form: str, *columns: Array) -> None:
+    """Lines `model test ...`, which end with the columns in the %-format `form`."""
     models, tests = np.array(trials.models, object), np.array(trials.tests, object)
-    for part in slices(len(trials), 2**16):
-        values = map(describe, trials.values[part].tolist())
-        file.write("\n".join(map(" ".join, zip(models[trials.model[part]], tests[trials.test[part]], values))) + "\n")
+    for part in slices(len(trials), 2**12):
+        fields = [models[trials.model[part]], tests[trials.test[part]], *(column[part] for column in columns)]
+        file.write(f"%s %s {form}\n" * len(fields[0]) % tuple(np.stack(fields, axis=1).ravel().tolist()))

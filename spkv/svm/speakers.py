@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from spkv.kernels.vector import make_kernel
-from spkv.linalg import symmetric
+from spkv.linalg import symmetric, wanted_products
 from spkv.protocols import Array, Items, Rows, Scorer
 from spkv.svm.solver import HARD_MARGIN, AgainstImpostors, require_impostor_memory
 
@@ -36,7 +36,7 @@ class LinearModels:
     batch: ClassVar[int] = 128
 
     def score(self, models: Rows, tests: Items, wanted: Array) -> Array:
-        return (np.asarray(tests) - self.origin) @ models["weights"].T + models["bias"]
+        return wanted_products(np.asarray(tests) - self.origin, models["weights"], wanted) + models["bias"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,9 @@ def test_plda_scores_are_the_ratio_of_gaussians(count, rng):
 
     own, tests = vectors[:count], vectors[-5:]
     expected = [log_density(np.vstack([own, x])) - log_density(own) - log_density(x[None]) for x in tests]
-    np.testing.assert_allclose(model.score(model.enroll([own]), tests, None)[:, 0], expected, atol=1e-8)
+    np.testing.assert_allclose(
+        model.score(model.enroll([own]), tests, np.ones((5, 1), bool))[:, 0], expected, atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(("speakers", "size"), [(10, 60), (100, 12)])
@@ -73,5 +75,5 @@ def test_length_normalisation_and_cosine(rng):
     unit = centred / np.linalg.norm(centred, axis=1, keepdims=True)
     np.testing.assert_allclose(transforms.train_length(vectors).apply(vectors), unit, atol=1e-6)
     np.testing.assert_allclose(
-        Cosine().score(Cosine().enroll(centred[:, None]), centred, None), unit @ unit.T, atol=1e-6
+        Cosine().score(Cosine().enroll(centred[:, None]), centred, np.ones((20, 20), bool)), unit @ unit.T, atol=1e-6
     )

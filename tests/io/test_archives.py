@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from spkv import api
+from spkv.io import archive
 from tests.helpers import PROGRAM, refusal, spkv, write, write_audio
 
 
@@ -31,6 +32,20 @@ def test_layouts_are_readable_with_plain_h5py(made):
             assert {name: file[name].shape for name in expected} == expected
     facts = json.loads(spkv("info --json", made / "dev.h5").stdout)
     assert (facts["items"], facts["dimension"], facts["model.scale"]) == (24, 33, "linear")
+
+
+@pytest.mark.parametrize("skip", [0, 5000, 10**9])
+def test_items_come_in_the_order_asked(skip, made, rng, monkeypatch):
+    monkeypatch.setattr(archive, "SKIP_BYTES", skip)
+    spkv("train-transform length", made / "world-vectors.h5", "length.h5")
+    for job in 1, 2, 3:
+        spkv(f"transform --job {job}/3 length.h5", made / "dev-vectors.h5", "shards")
+    for path in made / "dev-vectors.h5", made / "dev.h5", Path("shards"):
+        file = archive.Archive(path)
+        everything = file.items()
+        for positions in rng.integers(24, size=30), np.sort(rng.integers(24, size=12)):
+            for position, item in zip(positions, file.items(positions), strict=True):
+                np.testing.assert_array_equal(item, everything[position])
 
 
 def test_inputs_that_do_not_belong_together(made, corpus):

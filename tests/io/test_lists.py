@@ -146,6 +146,16 @@ def test_any_score_list_reads_back(scores, form):
     assert rows(found) == [(*pair, score) for pair, score in scores.items()]
 
 
+few_pairs = st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("wxyz")), min_size=1, unique=True)
+
+
+@given(few_pairs, few_pairs, st.randoms())
+def test_trials_are_located_in_any_order(own, others, random):
+    for asked in own, others, random.sample(own, len(own)):
+        here, wanted = (trials.make_trials([(*pair, 0) for pair in pairs]) for pairs in (own, asked))
+        assert here.locate(wanted).tolist() == [own.index(pair) if pair in own else -1 for pair in asked]
+
+
 WORDS = [
     *" \t\n\n\n,;\"'#|:[]\\",
     "a",
