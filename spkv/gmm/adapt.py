@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from spkv.gmm.model import LN_2, Gmm
+from spkv.exponentials import LOG_E
+from spkv.gmm.model import Gmm
 from spkv.gmm.statistics import statistics
 from spkv.gmm.top import frame_ratios, make_tiles, model_terms, tile_logs
 from spkv.parallel import slices
@@ -48,5 +49,5 @@ class MapModels:
                 for group in slices(len(chosen), 128):
                     ratios = frame_ratios(tiles, tile_logs(tiles, np.ascontiguousarray(own_terms[:, :, group])))
                     row[chosen[group]] += np.ones(len(ratios), np.float32) @ ratios
-            row *= LN_2 / len(frames)
+            row /= LOG_E * len(frames)
         return scores

@@ -5,10 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from spkv.exponentials import LOG_E
 from spkv.protocols import Array
-
-LOG2_E = float(np.log2(np.e))
-LN_2 = float(np.log(2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +37,9 @@ class Gmm:
 
     @cached_property
     def projection(self) -> Array:
-        """(1 + 2d, G) such that design @ projection is log2(w_g N_g(x) / reference density)."""
+        """(1 + 2d, G) such that design @ projection is log(w_g N_g(x) / reference density), in the base of `exp`."""
         terms = _log_density(self.weights, self.means - self.centre, self.variances)
-        return np.ascontiguousarray((terms - self.reference[:, None]) * LOG2_E, np.float32)
+        return np.ascontiguousarray((terms - self.reference[:, None]) * LOG_E, np.float32)
 
     @property
     def block(self) -> int:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.gmm.model import LN_2, Gmm
+from spkv.exponentials import LOG_2, LOG_E, exp
+from spkv.gmm.model import Gmm
 from spkv.parallel import slices
 from spkv.protocols import Array, Items
 
@@ -35,7 +36,7 @@ def statistics(gmm: Gmm, recordings: Items, second_order: bool = False) -> Stati
             for block in slices(len(design), gmm.block):
                 rows = design[block]
                 densities = np.matmul(rows, gmm.projection, out=buffer[: len(rows)])
-                np.exp2(densities.clip(-70, 90, out=densities), out=densities)
+                exp(densities.clip(-70 * LOG_2, 90 * LOG_2, out=densities), out=densities)
                 total = np.matmul(densities, ones, out=totals[block])
                 if not 2.0**-35 < total.min() <= total.max() < 2.0**80:
                     log_ratio += _redo_extremes(gmm, rows, densities, total)
@@ -56,6 +57,6 @@ def _redo_extremes(gmm: Gmm, rows: Array, densities: Array, total: Array) -> flo
     extreme = np.flatnonzero((total <= 2.0**-35) | (total >= 2.0**80))
     logs = rows[extreme] @ gmm.projection
     peaks = logs.max(axis=1, keepdims=True)
-    densities[extreme] = redone = np.exp2((logs - peaks).clip(-70, 0))
+    densities[extreme] = redone = exp((logs - peaks).clip(-70 * LOG_2, 0))
     total[extreme] = redone.sum(axis=1)
-    return LN_2 * float(peaks.sum(dtype=np.float64))
+    return float(peaks.sum(dtype=np.float64)) / LOG_E

@@ -1,21 +1,22 @@
 """Many adapted models' densities on each frame's best UBM components.
 
 Pairs (frame, component) are sorted by component and cut into tiles of equal height, so that one
-batched product scores a tile under all models.
+batched product scores a tile under all models. Logarithms are in the base of `exp`.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.gmm.model import LOG2_E, Gmm
+from spkv.exponentials import LOG_E, exp, log
+from spkv.gmm.model import Gmm
 from spkv.parallel import slices
 from spkv.protocols import Array
 
 
 @dataclass(frozen=True)
 class Tiles:
-    rows: Array  # (tiles, height, d + 2): [log2 UBM posterior, 1, centred frame]; zero where unused
+    rows: Array  # (tiles, height, d + 2): [log UBM posterior, 1, centred frame]; zero where unused
     components: Array  # (tiles,), ascending
     slots: Array  # (top, T): where each frame's pairs lie among the tiles * height rows
 
@@ -39,7 +40,7 @@ def make_tiles(ubm: Gmm, frames: Array, top: int) -> Tiles:
         places = _largest(densities, top)
         best[block], logs[:, block] = places % size, densities.take(places).T
     logs -= logs.max(axis=0)
-    logs -= np.log2(np.exp2(logs).sum(axis=0))
+    logs -= log(exp(logs).sum(axis=0))
 
     pair_components = best.T.ravel()
     counts = np.bincount(pair_components, minlength=size)
@@ -60,10 +61,10 @@ def make_tiles(ubm: Gmm, frames: Array, top: int) -> Tiles:
 
 
 def model_terms(ubm: Gmm, means: Array) -> Array:
-    """(G, d + 2, models), such that a tile's row times it is log2(UBM posterior * N_model / N_ubm)."""
+    """(G, d + 2, models), such that a tile's row times it is log(UBM posterior * N_model / N_ubm)."""
     offsets = means.transpose(1, 2, 0) - ubm.means.astype(np.float32)[:, :, None]
     terms = np.empty((len(offsets), offsets.shape[1] + 2, len(means)), np.float32)
-    slopes = np.multiply(offsets, (LOG2_E / ubm.variances).astype(np.float32)[:, :, None], out=terms[:, 2:])
+    slopes = np.multiply(offsets, (LOG_E / ubm.variances).astype(np.float32)[:, :, None], out=terms[:, 2:])
     midpoints = 0.5 * offsets + (ubm.means - ubm.centre).astype(np.float32)[:, :, None]
     terms[:, 1] = -np.einsum("gdm,gdm->gm", slopes, midpoints)
     terms[:, 0] = 1
@@ -71,7 +72,7 @@ def model_terms(ubm: Gmm, means: Array) -> Array:
 
 
 def tile_logs(tiles: Tiles, terms: Array) -> Array:
-    """(tiles, height, models): the log2 ratios that `model_terms` describes."""
+    """(tiles, height, models): the log ratios that `model_terms` describes."""
     out = np.empty((*tiles.rows.shape[:2], terms.shape[2]), np.float32)
     for part in slices(len(out), max(1, 2**17 // terms[0].size)):
         np.matmul(tiles.rows[part], terms.take(tiles.components[part], axis=0), out=out[part])
@@ -79,7 +80,7 @@ def tile_logs(tiles: Tiles, terms: Array) -> Array:
 
 
 def frame_ratios(tiles: Tiles, logs: Array) -> Array:
-    """(T, models): log2 p(x | model) - log2 p(x | UBM), both summed over the frame's best components."""
+    """(T, models): log p(x | model) - log p(x | UBM), both summed over the frame's best components."""
     by_slot = logs.reshape(-1, logs.shape[2])
     top, length = tiles.slots.shape
     out = np.empty((length, logs.shape[2]), np.float32)
@@ -87,5 +88,5 @@ def frame_ratios(tiles: Tiles, logs: Array) -> Array:
         values = by_slot.take(tiles.slots[:, part], axis=0)  # (top, frames, models)
         peak = values.max(axis=0)
         values -= peak
-        np.add(np.log2(np.exp2(values, out=values).sum(axis=0)), peak, out=out[part])
+        np.add(log(exp(values, out=values).sum(axis=0)), peak, out=out[part])
     return out

@@ -12,8 +12,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from spkv.exponentials import LOG_E, exp
 from spkv.gmm.adapt import MapModels
-from spkv.gmm.model import LOG2_E, Gmm
+from spkv.gmm.model import Gmm
 from spkv.parallel import slices
 from spkv.protocols import Array
 from spkv.svm.solver import HARD_MARGIN
@@ -37,18 +38,18 @@ class ProductKernel:
         return self.ubm.centre
 
     def _terms(self, x: Array, y: Array, step: int) -> Iterator[tuple[Array, Array]]:
-        """Batches (pairs, d + 2, recordings) of columns whose dot products are the log2 of the terms."""
+        """Batches (pairs, d + 2, recordings) of columns whose dot products are the log of the terms."""
         sides = [np.ascontiguousarray(means.transpose(1, 2, 0)) for means in (x, y)]
         variances = self.ubm.variances.astype(np.float32)
         for part in slices(len(self.pairs), step):
             components = self.pairs[part].T
-            scale = np.sqrt(LOG2_E / variances[components].sum(axis=0))[:, :, None]
+            scale = np.sqrt(LOG_E / variances[components].sum(axis=0))[:, :, None]
             lifted = []
             for side, (means, chosen) in enumerate(zip(sides, components)):
                 columns = np.empty((len(chosen), means.shape[1] + 2, means.shape[2]), np.float32)
                 scaled = np.multiply(means.take(chosen, axis=0), scale, out=columns[:, 2:])
                 columns[:, side] = 0.5 * (
-                    LOG2_E * self.log_weights[part, None] - np.einsum("pdn,pdn->pn", scaled, scaled)
+                    LOG_E * self.log_weights[part, None] - np.einsum("pdn,pdn->pn", scaled, scaled)
                 )
                 columns[:, 1 - side] = 1
                 lifted.append(columns)
@@ -56,7 +57,7 @@ class ProductKernel:
 
     def _self_products(self, x: Array) -> Array:
         terms = (np.einsum("pdn,pdn->pn", *pair) for pair in self._terms(x, x, max(1, 4096 // len(x))))
-        return sum(np.exp2(logs).sum(axis=0, dtype=np.float64) for logs in terms) + np.zeros(len(x))
+        return sum(exp(logs).sum(axis=0, dtype=np.float64) for logs in terms) + np.zeros(len(x))
 
     def matrix(self, x: Array, y: Array) -> Array:
         total = np.zeros((len(x), len(y)))
@@ -66,7 +67,7 @@ class ProductKernel:
                 partial = np.zeros(tile.shape, np.float32)
                 for some in slices(len(left), max(1, 2**17 // tile.size)):
                     logs = left[some, :, rows].transpose(0, 2, 1) @ right[some]
-                    terms = np.exp2(logs, out=logs)
+                    terms = exp(logs, out=logs)
                     partial += terms[0] if len(terms) == 1 else terms.sum(axis=0)
                 tile += partial
         return total / np.sqrt(np.outer(self._self_products(x), self._self_products(y))) if self.spherical else total

@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from spkv.errors import require_memory
+from spkv.exponentials import LOG_2, exp
 from spkv.gmm.adapt import MapModels
 from spkv.gmm.model import Gmm
 from spkv.gmm.top import Tiles, frame_ratios, make_tiles, model_terms, tile_logs
@@ -29,7 +30,7 @@ def _sums(tiles: Tiles, terms: Array, squares: bool) -> Array:
     frame_of_slot = np.zeros(logs.shape[0] * logs.shape[1], np.intp)
     frame_of_slot[tiles.slots] = np.arange(tiles.slots.shape[1])
     logs -= frame_ratios(tiles, logs).take(frame_of_slot, axis=0).reshape(logs.shape)
-    posteriors = np.exp2(logs.clip(-100, 0, out=logs), out=logs)  # unused slots meet rows of zeros below
+    posteriors = exp(logs.clip(-100 * LOG_2, 0, out=logs), out=logs)  # unused slots meet rows of zeros below
     rows = tiles.rows[:, :, 1:]
     if squares:
         rows = np.concatenate([rows, np.square(rows[:, :, 1:])], axis=2)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from spkv.errors import DataError, OptionError
-from spkv.gmm.model import LOG2_E
+from spkv.exponentials import LOG_E, exp
 from spkv.linalg import unit_rows
 from spkv.protocols import Array
 
@@ -50,7 +50,7 @@ class VectorKernel:
         """Columns, for left(x) @ right(y). In a radial kernel that gives a multiple of r^2, plus 1 for cauchy."""
         if not self.radial:
             return self.left(y).T
-        scale = {"rbf": -0.5 * LOG2_E, "cauchy": 1.0, "laplace": LOG2_E**2}[self.name] / self.rho**2
+        scale = {"rbf": -0.5 * LOG_E, "cauchy": 1.0, "laplace": LOG_E**2}[self.name] / self.rho**2
         constant = scale * np.einsum("ij,ij->i", y, y) + (self.name == "cauchy")
         return np.column_stack([y * (-2 * scale), np.full(len(y), scale, y.dtype), constant]).T
 
@@ -60,7 +60,7 @@ class VectorKernel:
         if self.name == "laplace":
             np.negative(np.sqrt(np.abs(products, out=products), out=products), out=products)
         if self.radial:
-            return np.exp2(products, out=products)
+            return exp(products, out=products)
         if self.name == "poly":
             base = products.copy()
             for bit in f"{self.degree:b}"[1:]:  # square and multiply: np.power is far slower

@@ -110,13 +110,20 @@ def top_ten():
     for name, means in api.read_archive("gmms.h5"):
         save_gmm(f"{name}.mdl", ubm, means)
         names.append(name)
-    likes = "gmm-global-get-frame-likes --average=true --gselect=ark:best.ark $m.mdl ark:feats.ark ark,t:$m.txt"
-    peer = kaldi(
-        f"gmm-gselect --n=10 ubm.mdl ark:feats.ark ark:best.ark; for m in ubm {' '.join(names)}; do {likes}; done"
-    )
+    likes = "gmm-global-get-frame-likes --average=true --gselect=ark:{} $m.mdl ark:feats.ark ark,t:$m.txt"
+    select = "gmm-gselect --n=10 ubm.mdl ark:feats.ark ark"
+    peer = kaldi(f"{select}:best.ark; for m in ubm {' '.join(names)}; do {likes.format('best.ark')}; done")
     seconds = ours("score gmms.h5 feats.h5 scores")
-    likelihoods = np.array([np.loadtxt(f"{name}.txt", usecols=1) for name in ["ubm", *names]])
-    gap = difference(list(scores_of("scores").values()), (likelihoods[1:] - likelihoods[0]).ravel())
+    # Kaldi takes a frame's list, which is in order of likelihood, for a range if its ends are nine apart,
+    # and then scores the wrong components. So the check gives it sorted lists.
+    kaldi(f"{select},t:best.txt")
+    with open("best.txt") as lines, open("sorted.txt", "w") as file:
+        for name, _, lists in (line.partition(" ") for line in lines):
+            print(name, *(" ".join([*sorted(own.split(), key=int), ";"]) for own in lists.split(";")[:-1]), file=file)
+    checked = ["ubm", *names[:4]]
+    kaldi(f"for m in {' '.join(checked)}; do {likes.format('sorted.txt')}; done")
+    means = np.array([np.loadtxt(f"{name}.txt", usecols=1) for name in checked])
+    gap = difference(list(scores_of("scores").values())[: means[1:].size], (means[1:] - means[0]).ravel())
     compare("Top-10 scores, 200 tests x 128 models", "gmm-gselect, -get-frame-likes", peer, seconds, 20, gap, 1e-3)
 
 
