@@ -9,7 +9,7 @@ from spkv.parallel import slices
 from spkv.protocols import Array
 
 POWER_FLOOR = 1e-12  # far below the quantisation noise of 16-bit audio
-BLOCK = 2**17  # samples per FFT call
+BLOCK = 2**18  # samples per FFT call
 
 
 def fft_size(window: int) -> int:

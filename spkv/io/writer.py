@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,29 @@ CHUNK_BYTES = 2**18
 
 
 @contextmanager
+def _syncing(path: Path) -> Iterator[None]:
+    """Send the growing file to the disk while the block works, so that its last sync has little to wait for."""
+    done, errors = threading.Event(), []
+
+    def sync() -> None:
+        try:
+            while not done.wait(0.2):
+                os.fsync(file.fileno())
+        except OSError as error:  # the system reports it only once
+            errors.append(error)
+
+    with open(path, "rb") as file:
+        (thread := threading.Thread(target=sync)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+    if errors:
+        raise errors[0]
+
+
+@contextmanager
 def _creating(path: Path, header: Header) -> Iterator[h5py.File]:
     if str(path) == "-":
         raise DataError("an archive cannot go to stdout; name a file")
@@ -29,7 +53,8 @@ def _creating(path: Path, header: Header) -> Iterator[h5py.File]:
         file = h5py.File(temporary, "w-", locking=False, rdcc_nbytes=0)
         try:
             file.attrs.update(dataclasses.asdict(header), format_version=FORMAT_VERSION)
-            yield file
+            with _syncing(temporary):
+                yield file
             file.close()
         except BaseException as error:
             with suppress(OSError):  # on a full disk, HDF5 needs room before it will let go of the file
