@@ -19,7 +19,7 @@ use() {
   spkv copy exp/vectors/fsns/dev dev.scp
   spkv copy dev.scp dev.h5
   spkv extract --augment 1 --rate 7000 data/dev augmented.h5
-  python -c 'import spkv.api'
+  python -c 'import spkv.api, spkv.exponentials as e; e.compiled_exp()'
 }
 
 from_wheel() {

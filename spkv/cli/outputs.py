@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from spkv.cli.stage import header, progress
 from spkv.errors import DataError
-from spkv.flow.batches import mapped, share
+from spkv.flow.batches import expect_frames, mapped, share
 from spkv.flow.enrolment import Enrolment
 from spkv.flow.pools import Pool
 from spkv.flow.training import Background
@@ -40,6 +41,9 @@ def save_mapped(output: Path, mapping: Archive, source: Archive, job: Job | None
 
 def save_speakers(output: Path, attributes: Header, enroller: Enroller, enrolment: Enrolment, job: Job | None) -> str:
     models = share(enrolment.sizes, job)
+    expect_frames(
+        enroller, enrolment.archive.sizes[np.concatenate(enrolment.members)].sum() / (job.total if job else 1)
+    )
     with write_items(output, attributes, enroller.scorer) as writer, progress(len(models), "models") as advance:
         for names, rows in enrolment.enroll(enroller, models):
             writer.append(names, rows)

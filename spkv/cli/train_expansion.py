@@ -57,6 +57,7 @@ def command(
         chosen[name] = model.model
     expansion = options.call(start, chosen, dimension=features.dimension, seed=seed)
     background = Background(features, sample, seed, job)
+    background.expect(expansion, bool(expansion.learns_from and not stats))
     if job:
         return save_statistics(output, expansion, background)
     if stats and (expansion := updated_from(stats, expansion, features)).learns_from:

@@ -69,6 +69,7 @@ def command(
     if ubm.floor > ubm.ceiling:
         raise click.UsageError("--floor exceeds --ceiling")
     background = Background(features, sample, seed, job)
+    background.expect(ubm, 0 if stats else 1 if job else iterations)
     if job:
         return save_statistics(output, ubm, background)
     if stats:

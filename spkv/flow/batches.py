@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from spkv import exponentials
 from spkv.io.archive import Archive
 from spkv.io.shards import Job
 from spkv.parallel import thread_map
@@ -33,6 +34,11 @@ def batches(positions: Array, sizes: Array, most: int, most_bytes: int = BATCH_B
     return np.split(positions, np.flatnonzero(np.diff(owners)) + 1)
 
 
+def expect_frames(model: object, frames: float) -> None:
+    """A model, or its UBM, may say how many `exponentials` it takes for a frame."""
+    exponentials.expect(frames * getattr(getattr(model, "ubm", model), "exponentials", 0))
+
+
 def mapped(mapping: Mapping, archive: Archive, positions: Array) -> Iterator[tuple[list[str], Array]]:
     """Ids and vectors of the items at `positions`, a batch at a time."""
 
@@ -40,4 +46,5 @@ def mapped(mapping: Mapping, archive: Archive, positions: Array) -> Iterator[tup
         with np.errstate(over="ignore", invalid="ignore"):  # the writer refuses what is not finite
             return [archive.ids[i] for i in batch], mapping.apply(archive.items(batch))
 
+    expect_frames(mapping, archive.sizes[positions].sum())
     return thread_map(work, batches(positions, archive.item_bytes, 32 if archive.kind == "features" else 1024))

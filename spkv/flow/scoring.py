@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spkv import exponentials
 from spkv.backends.cosine import Cosine
 from spkv.errors import DataError, require_memory
 from spkv.flow.batches import Report, batches, share
@@ -107,6 +108,8 @@ def score_trials(models: Models, tests: Archive, model: Array, test: Array, repo
     A block of models is loaded, and its tests go by in batches. A batch meets only the models
     that it has trials with, so nothing the size of models by tests is ever built.
     """
+    frames = int(np.bincount(test, minlength=len(tests.ids)) @ tests.sizes)
+    exponentials.expect(frames * getattr(models.scorer, "top", 0))  # GMMs take one for each top component
     scores = np.empty(len(model))
     blocks = batches(np.flatnonzero(np.bincount(model)), models.sizes, 2**15, MODEL_BYTES)
     block_of, place_of = np.zeros((2, len(models.sizes)), np.int32)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spkv.flow.batches import Report, batches, share
+from spkv.flow.batches import Report, batches, expect_frames, share
 from spkv.io.archive import Archive
 from spkv.io.shards import Job
 from spkv.parallel import slices
@@ -58,6 +58,9 @@ class Background:
         """The number of frames in one pass of all the jobs."""
         total = int(self.features.sizes.sum())
         return min(self._sample or total, total) if unit == "frames" else total
+
+    def expect(self, model: Trainable, passes: int = 1) -> None:
+        expect_frames(model, passes * self.size(model.learns_from) / (self._job.total if self._job else 1))
 
     def totals(self, model: Trainable, report: Report = int) -> Totals:
         def counted(piece: Items) -> Any:

@@ -42,6 +42,10 @@ class Gmm:
         return np.ascontiguousarray((terms - self.reference[:, None]) * LOG_E, np.float32)
 
     @property
+    def exponentials(self) -> int:
+        return len(self.weights)
+
+    @property
     def block(self) -> int:
         """Frames per product: few enough to stay in cache, and enough that threads seldom wait for the GIL."""
         return max(256, min(2048, 2**19 // len(self.weights)))

@@ -36,7 +36,7 @@ def statistics(gmm: Gmm, recordings: Items, second_order: bool = False) -> Stati
             for block in slices(len(design), gmm.block):
                 rows = design[block]
                 densities = np.matmul(rows, gmm.projection, out=buffer[: len(rows)])
-                exp(densities.clip(-70 * LOG_2, 90 * LOG_2, out=densities), out=densities)
+                exp(densities.clip(-70 * LOG_2, 90 * LOG_2, out=densities))
                 total = np.matmul(densities, ones, out=totals[block])
                 if not 2.0**-35 < total.min() <= total.max() < 2.0**80:
                     log_ratio += _redo_extremes(gmm, rows, densities, total)

@@ -40,7 +40,7 @@ def make_tiles(ubm: Gmm, frames: Array, top: int) -> Tiles:
         places = _largest(densities, top)
         best[block], logs[:, block] = places % size, densities.take(places).T
     logs -= logs.max(axis=0)
-    logs -= log(exp(logs).sum(axis=0))
+    logs -= log(exp(logs.copy()).sum(axis=0))
 
     pair_components = best.T.ravel()
     counts = np.bincount(pair_components, minlength=size)
@@ -88,5 +88,5 @@ def frame_ratios(tiles: Tiles, logs: Array) -> Array:
         values = by_slot.take(tiles.slots[:, part], axis=0)  # (top, frames, models)
         peak = values.max(axis=0)
         values -= peak
-        np.add(log(exp(values, out=values).sum(axis=0)), peak, out=out[part])
+        np.add(log(exp(values).sum(axis=0)), peak, out=out[part])
     return out

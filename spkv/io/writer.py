@@ -23,7 +23,8 @@ CHUNK_BYTES = 2**18
 @contextmanager
 def _syncing(path: Path) -> Iterator[None]:
     """Send the growing file to the disk while the block works, so that its last sync has little to wait for."""
-    done, errors = threading.Event(), []
+    done = threading.Event()
+    errors: list[OSError] = []
 
     def sync() -> None:
         try:

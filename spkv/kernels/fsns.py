@@ -39,6 +39,10 @@ class Fsns:
         """Not on centring or epsilon, so one accumulation serves them all."""
         return self.dictionary, self.kernel
 
+    @property
+    def exponentials(self) -> int:
+        return len(self.dictionary) * (self.kernel.name in ("rbf", "laplace"))
+
     @cached_property
     def _origin(self) -> Array:
         return self.dictionary.mean(axis=0) * np.float32(self.kernel.radial)

@@ -67,7 +67,7 @@ class ProductKernel:
                 partial = np.zeros(tile.shape, np.float32)
                 for some in slices(len(left), max(1, 2**17 // tile.size)):
                     logs = left[some, :, rows].transpose(0, 2, 1) @ right[some]
-                    terms = exp(logs, out=logs)
+                    terms = exp(logs)
                     partial += terms[0] if len(terms) == 1 else terms.sum(axis=0)
                 tile += partial
         return total / np.sqrt(np.outer(self._self_products(x), self._self_products(y))) if self.spherical else total

@@ -60,7 +60,7 @@ class VectorKernel:
         if self.name == "laplace":
             np.negative(np.sqrt(np.abs(products, out=products), out=products), out=products)
         if self.radial:
-            return exp(products, out=products)
+            return exp(products)
         if self.name == "poly":
             base = products.copy()
             for bit in f"{self.degree:b}"[1:]:  # square and multiply: np.power is far slower
