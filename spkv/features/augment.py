@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spkv.features.cepstra import fft_size
 from spkv.protocols import Array
 
 if TYPE_CHECKING:
@@ -19,10 +20,13 @@ def generator(seed: int, name: str) -> Generator:
 
 
 def _convolve(samples: Array, response: Array) -> Array:
-    from scipy import fft
-
-    size = fft.next_fast_len(len(samples) + len(response), real=True)
-    return fft.irfft(fft.rfft(samples, size) * fft.rfft(response.astype(np.float32), size), size)[: len(samples)]
+    """By overlap-save, since NumPy transforms many short rows faster than one long one."""
+    overlap, size = len(response) - 1, fft_size(4 * len(response))
+    padded = np.pad(samples, (overlap, size))
+    rows = np.lib.stride_tricks.sliding_window_view(padded, size)[: len(samples) : size - overlap]
+    spectra = np.fft.rfft(rows, norm="ortho")  # with a norm, NumPy keeps to float32
+    spectra *= np.fft.rfft(response, size).astype(spectra.dtype)
+    return np.fft.irfft(spectra, norm="ortho")[:, overlap:].ravel()[: len(samples)]
 
 
 def _response(gain: Array) -> Array:

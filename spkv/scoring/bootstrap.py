@@ -29,14 +29,15 @@ def resampled_figures(
     steps, size = _steps(scores, is_target)
     pairs, pair_of_trial = np.unique(model_speaker.astype(np.int64) * count + test_speaker, return_inverse=True)
     first, second = np.divmod(pairs, count)
-    cells = steps + size * is_target
+    alike, repeats = np.unique(pair_of_trial * 2 * size + steps + size * is_target, return_counts=True)
+    pair, cells = np.divmod(alike, 2 * size)  # trials of one pair on one step are counted together
 
     def figures(number: int) -> tuple[float, float]:
         rng = np.random.default_rng([seed, number])
         for _ in range(1000):
             draws = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
             weights = draws[first] * np.where(first == second, 1, draws[second])
-            nontargets, targets = np.bincount(cells, weights[pair_of_trial], 2 * size).reshape(2, size)
+            nontargets, targets = np.bincount(cells, weights[pair] * repeats, 2 * size).reshape(2, size)
             if targets.any() and nontargets.any():
                 roc = Roc.from_counts(np.arange(size), targets, nontargets)
                 return roc.eer(), roc.min_dcf(costs)[0]
@@ -45,7 +46,8 @@ def resampled_figures(
     def some(part: slice) -> list[tuple[float, float]]:
         return [figures(number) for number in range(part.start, part.stop)]
 
-    return np.array([row for rows in thread_map(some, slices(rounds, 50)) for row in rows])
+    step = 50 if len(cells) > 100_000 else rounds  # on short lists, threads only wait for the GIL
+    return np.array([row for rows in thread_map(some, slices(rounds, step)) for row in rows])
 
 
 def intervals(resampled: Array) -> dict[str, list[float]]:

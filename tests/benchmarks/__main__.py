@@ -18,6 +18,7 @@ PARTS = {
     "startup": "start-up, on tiny inputs",
     "threads": "two threads against one",
     "sweep": "other sizes, through the command line",
+    "systems": "every system and stage, in seconds and peak MB",
     "scale": "the thesis's full size, and ten times libritel's",
 }
 

@@ -78,3 +78,9 @@ def test_distortions_do_what_they_say(rng):
     assert power[0] < np.median(power) / 10
     echo = augment.reverberate(np.eye(1, 8000, dtype=np.float32)[0], 8000, rng)
     assert echo[0] == pytest.approx(1) and 0.05 < (echo[1:] ** 2).sum() <= 1
+
+
+@pytest.mark.parametrize(("length", "taps"), [(1, 5), (100, 256), (769, 256), (770, 256), (20_000, 256), (9000, 4000)])
+def test_convolution(length, taps, rng):
+    samples, response = rng.normal(size=length).astype(np.float32), rng.normal(size=taps) / taps**0.5
+    np.testing.assert_allclose(augment._convolve(samples, response), np.convolve(samples, response)[:length], atol=1e-5)
