@@ -5,6 +5,7 @@ The inputs are a tiny one, the prepared sets in $DATA if given, and a larger one
 
 import os
 import shlex
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from tests.helpers import ROOT, write
 
 SYSTEMS = """ubm-gmm ubm-gmm-tnorm glds glds-ztnorm fsns fsms supervector supervector-nap fisher product top vector-svm
 pairs fusion ivector best""".split()  # noqa: SIM905
-LARGER = "components=192 best_components=192 dictionary_size=1500 ivector_rank=100 max_impostors=400"
+LARGER = "components=192 best_components=192 dictionary_size=1500 ivector_rank=100 max_impostors=400 best_nap_rank=20"
 DATA = os.environ.get("DATA") and Path(os.environ["DATA"]).resolve()
 HEADS = heads("System or stage", "Tiny", *[DATA.name, "its eval EER / minDCF"] if DATA else [], "Larger")
 
@@ -36,6 +37,7 @@ def measure(data, config):
         cells[f"`{system}`"] = cell(seconds, notes)
         eer, dcf = map(float, Path("exp/results.tsv").read_text().split()[-3:-1])
         figures[f"`{system}`"] = f"{100 * eer:.2f} / {1000 * dcf:.1f}"
+        print(data, system, cells[f"`{system}`"], figures[f"`{system}`"], file=sys.stderr)  # the table comes last
         for note in notes:
             by_stage[note["stage"]].append(note)
     for name, notes in by_stage.items():

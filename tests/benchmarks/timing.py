@@ -37,7 +37,7 @@ def machine():
     with suppress(OSError, TypeError):
         cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
     versions = []
-    for name in "spkv", "numpy", "scipy", "libsvm-official", "scikit-learn", "librosa", "llreval", "pandas":
+    for name in "spkv", "numpy", "numba", "scipy", "libsvm-official", "scikit-learn", "librosa", "llreval", "pandas":
         with suppress(metadata.PackageNotFoundError):
             versions.append(f"{name} {metadata.version(name)}")
     blas = ", ".join(f"{own['internal_api']} {own['version']} {own.get('architecture')}" for own in threadpool_info())
