@@ -1,7 +1,7 @@
 """Exponentials, which are most of the cost of a mixture or an RBF kernel, in the base that is fastest here.
 
 With AVX-512, NumPy's exp2 is as fast as any. Without it, NumPy's exp beats its exp2, and a compiled loop is
-five times faster still, but takes most of a second to start. So a stage says how much work it expects.
+three times faster still, but takes most of a second to start. So a stage says how much work it expects.
 """
 
 from collections.abc import Callable

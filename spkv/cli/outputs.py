@@ -41,9 +41,7 @@ def save_mapped(output: Path, mapping: Archive, source: Archive, job: Job | None
 
 def save_speakers(output: Path, attributes: Header, enroller: Enroller, enrolment: Enrolment, job: Job | None) -> str:
     models = share(enrolment.sizes, job)
-    expect_frames(
-        enroller, enrolment.archive.sizes[np.concatenate(enrolment.members)].sum() / (job.total if job else 1)
-    )
+    expect_frames(enroller, enrolment.archive.sizes[np.concatenate(enrolment.members)].sum(), job)
     with write_items(output, attributes, enroller.scorer) as writer, progress(len(models), "models") as advance:
         for names, rows in enrolment.enroll(enroller, models):
             writer.append(names, rows)
@@ -73,6 +71,7 @@ def save_statistics(output: Path, model: Trainable, background: Background) -> s
     """The accumulate half of a training step."""
     if click.get_current_context().params["stats"]:
         raise click.UsageError("--job writes statistics and --stats reads them; give one")
+    background.expect(model)
     features = background.features
     attributes = header("statistics", _statistics_fingerprint(model, features), features.header.lineage)
     write_model(output, attributes, accumulate(model, background))

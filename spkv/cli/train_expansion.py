@@ -57,12 +57,12 @@ def command(
         chosen[name] = model.model
     expansion = options.call(start, chosen, dimension=features.dimension, seed=seed)
     background = Background(features, sample, seed, job)
-    background.expect(expansion, bool(expansion.learns_from and not stats))
     if job:
         return save_statistics(output, expansion, background)
     if stats and (expansion := updated_from(stats, expansion, features)).learns_from:
         raise click.UsageError(f"{kind} takes several passes, so it cannot finish from --stats")
     while expansion.learns_from:
+        background.expect(expansion)
         with about(feats):
             expansion = expansion.update(accumulate(expansion, background))
     save_model(output, "expansion", kind, expansion, features)

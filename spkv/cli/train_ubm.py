@@ -69,13 +69,13 @@ def command(
     if ubm.floor > ubm.ceiling:
         raise click.UsageError("--floor exceeds --ceiling")
     background = Background(features, sample, seed, job)
-    background.expect(ubm, 0 if stats else 1 if job else iterations)
     if job:
         return save_statistics(output, ubm, background)
     if stats:
         ubm = updated_from(stats, ubm, features)
     else:
         ubm = replace(ubm, log_likelihood=-float("inf"), gain=float("inf"))  # earlier steps saw other data
+        background.expect(ubm, iterations)
         for step in range(1, iterations + 1):
             ubm = ubm.update(accumulate(ubm, background))
             click.echo(f"step {step}: log-likelihood {ubm.log_likelihood:.4f} per frame", err=True)

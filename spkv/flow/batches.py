@@ -34,9 +34,10 @@ def batches(positions: Array, sizes: Array, most: int, most_bytes: int = BATCH_B
     return np.split(positions, np.flatnonzero(np.diff(owners)) + 1)
 
 
-def expect_frames(model: object, frames: float) -> None:
-    """A model, or its UBM, may say how many `exponentials` it takes for a frame."""
-    exponentials.expect(frames * getattr(getattr(model, "ubm", model), "exponentials", 0))
+def expect_frames(model: object, frames: float, job: Job | None = None) -> None:
+    """Expect `job`'s share of the frames. A model, or its UBM, may say how many `exponentials` it takes for each."""
+    per_frame = getattr(getattr(model, "ubm", model), "exponentials", 0)
+    exponentials.expect(per_frame * frames / (job.total if job else 1))
 
 
 def mapped(mapping: Mapping, archive: Archive, positions: Array) -> Iterator[tuple[list[str], Array]]:

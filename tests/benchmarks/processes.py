@@ -120,10 +120,9 @@ def top_ten():
     with open("best.txt") as lines, open("sorted.txt", "w") as file:
         for name, _, lists in (line.partition(" ") for line in lines):
             print(name, *(" ".join([*sorted(own.split(), key=int), ";"]) for own in lists.split(";")[:-1]), file=file)
-    checked = ["ubm", *names[:4]]
-    kaldi(f"for m in {' '.join(checked)}; do {likes.format('sorted.txt')}; done")
-    means = np.array([np.loadtxt(f"{name}.txt", usecols=1) for name in checked])
-    gap = difference(list(scores_of("scores").values())[: means[1:].size], (means[1:] - means[0]).ravel())
+    kaldi(f"for m in ubm {' '.join(names)}; do {likes.format('sorted.txt')}; done")
+    means = np.array([np.loadtxt(f"{name}.txt", usecols=1) for name in ["ubm", *names]])
+    gap = difference(list(scores_of("scores").values()), (means[1:] - means[0]).ravel())
     compare("Top-10 scores, 200 tests x 128 models", "gmm-gselect, -get-frame-likes", peer, seconds, 20, gap, 1e-3)
 
 
