@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,8 @@ from spkv.io.scores import read_scores
 ROOT = Path(__file__).parent.parent
 PROGRAM = str(Path(sys.executable).with_name("spkv"))
 ENVIRONMENT = os.environ | {"SPKV": PROGRAM, "PATH": f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"}
+# Options of Popen for a job as a terminal starts it: in a process group of its own, and open to Ctrl-C.
+FOREGROUND = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
 
 def spkv(*parts, status=0):

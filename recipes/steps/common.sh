@@ -15,6 +15,11 @@ bad_usage() {
   exit 2
 }
 
+# Left alone, bash goes on after Ctrl-C if the command that it waits for ends normally, as one about to finish does.
+# A subshell does not inherit the trap.
+stop_at_ctrl_c() { trap 'trap - INT; kill -INT $$; exit 130' INT; }
+stop_at_ctrl_c
+
 common_usage='
   --exp DIR        where everything is written; a rerun keeps finished work
   --systems NAMES  default: "ubm-gmm ubm-gmm-tnorm glds fsns supervector fisher"
@@ -145,10 +150,11 @@ launched='' checking='' last_stage=5
 # side_by_side FUNCTION ARGUMENT...: one call for each argument. If the run may use the whole machine, the calls
 # overlap, which fills the time that a stage leaves CPUs idle. Unlike &, a pipeline lets Ctrl-C reach them all.
 side_by_side() {
+  stop_at_ctrl_c
   if (($# == 2)); then
     "$1" "$2"
   elif [[ $cmd == 'spkv run' && -z ${OMP_NUM_THREADS-} ]]; then
-    "$1" "$2" | side_by_side "$1" "${@:3}"
+    side_by_side "$1" "$2" | side_by_side "$1" "${@:3}"
   else
     "$1" "$2"
     side_by_side "$1" "${@:3}"

@@ -1,5 +1,7 @@
 """The `spkv` command. A stage's module is imported only when it is called, so that start-up stays short."""
 
+from typing import Any
+
 import click
 
 from spkv import __version__
@@ -64,6 +66,17 @@ class Stages(click.Group):
         module = __import__(f"spkv.cli.{cmd_name.replace('-', '_')}", fromlist=["command"])
         module.command.name = cmd_name
         return module.command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # a shell's loop stops at Ctrl-C only if its command dies of the signal
+            import atexit
+            import signal
+
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            atexit.register(signal.raise_signal, signal.SIGINT)
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

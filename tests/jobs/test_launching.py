@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ENVIRONMENT, PROGRAM, assert_same_scores, run_recipe, write
+from tests.helpers import ENVIRONMENT, FOREGROUND, PROGRAM, assert_same_scores, run_recipe, write
 from tests.jobs.conftest import wait_until
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -48,11 +48,10 @@ def test_ctrl_c_stops_the_jobs(launcher):
         "-c",
         "echo $$ > JOB.new; mv JOB.new JOB.pid; exec sleep 200",
     ]
-    default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command, env=launcher[1], **default_interrupt) as process:
+    with subprocess.Popen(command, env=launcher[1], **FOREGROUND) as process:
         wait_until(Path("1.pid").exists, "a job to start")
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 1
+        assert process.wait(60) == -signal.SIGINT
     status = Path("/proc", Path("1.pid").read_text().strip(), "cmdline")
     wait_until(lambda: not status.exists() or not status.read_text(), "the job to end")
 

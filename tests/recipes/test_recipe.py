@@ -3,6 +3,7 @@ import fcntl
 import os
 import random
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,17 @@ from pathlib import Path
 import pytest
 
 from spkv import api
-from tests.helpers import ENVIRONMENT, ROOT, assert_same_scores, recipe_command, run_recipe, spkv, write
+from tests.helpers import (
+    ENVIRONMENT,
+    FOREGROUND,
+    PROGRAM,
+    ROOT,
+    assert_same_scores,
+    recipe_command,
+    run_recipe,
+    spkv,
+    write,
+)
 from tests.jobs.conftest import wait_until
 
 DEFAULT = ["ubm-gmm", "ubm-gmm-tnorm", "glds", "fsns", "supervector", "fisher"]
@@ -109,19 +120,37 @@ def test_a_failure_on_either_front_end_fails_the_run(setting, corpus):
     assert not Path("exp/results.tsv").exists()
 
 
-def test_ctrl_c_stops_the_systems_on_every_front_end(corpus):
-    command = recipe_command("--data", corpus, "--exp", "exp")
-    with subprocess.Popen(
-        command,
-        env=SIDE_BY_SIDE,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        wait_until(Path("exp/stats/glds").exists, "the second front end's first model")
-        os.killpg(process.pid, signal.SIGINT)
+@pytest.mark.parametrize(
+    "output, never",
+    [
+        ("exp/feats/mfcc/world", ["feats/mfcc/cohort"]),
+        ("exp/stats/glds", ["models/glds.h5", "results.tsv"]),
+        ("exp/models/ubm16-lfcc.h5", ["speakers/ubm-gmm", "results.tsv"]),
+    ],
+)
+def test_ctrl_c_stops_the_run_even_if_its_stage_finishes(output, never, corpus):
+    launcher = write(
+        "spkv",
+        f"""#!/bin/bash
+        {shlex.quote(PROGRAM)} "$@" || exit
+        [[ $1 != run || ${{*: -1}} != {output} ]] || {{ trap '' INT; kill -INT 0; }}
+        """,
+    )
+    launcher.chmod(0o755)
+    options = "--data", corpus, *ONE, "--systems", "glds ubm-gmm"
+    run_recipe(*options, status=-signal.SIGINT, env=SIDE_BY_SIDE | {"SPKV": "./spkv"}, **FOREGROUND)
     wait_until(lambda: is_free("exp/.lock"), "the interrupted jobs")
-    assert process.returncode and not {"fsns.eval", "fisher.eval"} & {path.name for path in Path("exp").rglob("*")}
+    assert Path(output).exists() and not [name for name in never if Path("exp", name).exists()]
+
+
+def test_ctrl_c_stops_a_shell_loop_over_stages():
+    os.mkfifo("first")
+    script = 'for scores in first second; do echo $scores >>started; spkv eval $scores "$0"; done'
+    with subprocess.Popen(["bash", "-c", script, write("key", "a b target")], env=ENVIRONMENT, **FOREGROUND) as shell:
+        with open("first", "w"):  # returns once the stage is reading
+            os.killpg(shell.pid, signal.SIGINT)
+        assert shell.wait(60) == -signal.SIGINT
+    assert Path("started").read_text() == "first\n"
 
 
 def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
