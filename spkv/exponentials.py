@@ -19,21 +19,21 @@ _power, log = (np.exp2, np.log2) if _BINARY else (np.exp, np.log)
 LOG_E = float(log(np.e))  # natural logarithms times this are in the base
 LOG_2 = float(log(2.0))
 
-_loop: Callable[[Array], None] | None = None
+Loop = Callable[[Array, float, float], None]
+_loop: Loop | None = None
 
 
 @cache
-def compiled_exp() -> Callable[[Array], None]:
+def compiled_exp() -> Loop:
     """Not cached on disk, which would save 0.3 s and need a folder that every job can write to."""
     import numba
 
     f32 = np.float32
     ln_2, taylor = f32(np.log(2)), tuple(1 / np.cumprod(np.arange(7, dtype=f32).clip(1))[::-1])
-    low, high = f32(-88), f32(89)  # there, 2^n's bits are those of 0 and infinity
     rounder = f32(1.5 * 2**23 + 127)  # adding it rounds to n, and leaves 2^n's exponent in the low bits
 
-    @numba.njit("void(float32[::1])", nogil=True, fastmath={"contract"})
-    def loop(values: Array) -> None:
+    @numba.njit("void(float32[::1], float32, float32)", nogil=True, fastmath={"contract"})
+    def loop(values: Array, low: float, high: float) -> None:
         for i in range(len(values)):  # e^x = 2^n e^r, with |r| <= ln(2) / 2
             x = low if values[i] < low else values[i]
             x = high if x > high else x
@@ -52,9 +52,9 @@ def expect(count: float) -> None:
     _loop = compiled_exp() if count >= WORTH_COMPILING and not _BINARY else None
 
 
-def exp(values: Array) -> Array:
-    """The base to the power of each value, in place."""
+def exp(values: Array, limits: tuple[float, float] | None = None) -> Array:
+    """The base to the power of each value, in place, after clipping to any `limits`."""
     if _loop and values.dtype == np.float32 and values.flags.c_contiguous:
-        _loop(values.reshape(-1))
+        _loop(values.reshape(-1), *limits or (-88, 89))  # there, 2^n's bits are those of 0 and infinity
         return values
-    return _power(values, out=values)
+    return _power(values.clip(*limits, out=values) if limits else values, out=values)

@@ -20,10 +20,17 @@ def test_the_compiled_loop(rng):
     x = np.concatenate([rng.uniform(-87, 88, 10**5), rng.normal(size=10**5)]).astype(np.float32)
     edges = np.array([0, -88, -1e30, -np.inf, 89, 1e30, np.inf, np.nan], np.float32)
     found = np.concatenate([x, edges])
-    exponentials.compiled_exp()(found)
+    exponentials.compiled_exp()(found, -88, 89)
     errors = np.abs(found[: len(x)] / np.exp(x.astype(float)) - 1)
     assert (errors < 2.5e-7 + np.abs(np.spacing(x)) / 2).all()  # float32's own error, in the result and in x
     np.testing.assert_array_equal(found[len(x) :], [1, 0, 0, 0, np.inf, np.inf, np.inf, np.nan])
+
+
+@pytest.mark.parametrize("loop", [lambda: None, exponentials.compiled_exp])
+def test_limits_clip_before_the_power(loop, monkeypatch):
+    monkeypatch.setattr(exponentials, "_loop", loop())
+    found = exponentials.exp(np.array([-np.inf, -4, 1, 3, 200], np.float32), (-3, 2))
+    np.testing.assert_array_equal(found, exponentials.exp(np.array([-3, -3, 1, 2, 2], np.float32)))
 
 
 @pytest.mark.parametrize("choice", CHOICES)

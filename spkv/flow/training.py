@@ -17,19 +17,16 @@ PIECE = 8192  # frames; jobs take whole pieces, so their sums differ from one pr
 def sampled_frames(features: Archive, count: int, seed: int, job: Job | None = None) -> Iterator[Array]:
     """`count` frames (0 for all) in pieces: one at random from each of `count` equal stretches of the archive."""
     features.require_items()
-    offsets = np.concatenate([[0], np.cumsum(features.sizes)])
-    total = int(offsets[-1])
+    total = int(features.sizes.sum())
     count = min(count or total, total)
     pieces = slices(count, PIECE)
     for number in share(np.ones(len(pieces)), job):
         steps = np.arange(pieces[number].start, pieces[number].stop + 1)
-        edges = steps * (total // count) + (steps * (total % count / count)).round().astype(np.int64)
-        picks = np.random.default_rng([seed, number]).integers(edges[:-1], edges[1:])
-        owners = np.searchsorted(offsets, picks, side="right") - 1
-        recordings, firsts = np.unique(owners, return_index=True)
-        rows = iter(np.split(picks - offsets[owners], firsts[1:]))
-        read = (frames for batch in batches(recordings, features.item_bytes, 4096) for frames in features.items(batch))
-        yield np.concatenate([frames.take(own, axis=0) for frames, own in zip(read, rows)])
+        if count == total:
+            yield features.frames(steps[:-1])
+        else:
+            edges = steps * (total // count) + (steps * (total % count / count)).round().astype(np.int64)
+            yield features.frames(np.random.default_rng([seed, number]).integers(edges[:-1], edges[1:]))
 
 
 def frame_sample(features: Archive, count: int, seed: int) -> Array:

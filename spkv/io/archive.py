@@ -19,6 +19,7 @@ from spkv.io.shards import shard_files
 from spkv.protocols import Array, Items, Rows, Totals, add_totals
 
 SKIP_BYTES = 2**16  # reading through a gap this small is faster than another read
+STRETCH = 2**14  # the most frames read at once to pick some
 
 
 class Archive:
@@ -145,6 +146,18 @@ class Archive:
     def items(self, positions: Array | None = None) -> Items:
         """Frames (a list), vectors or adapted means; all of them by default."""
         return self._read(ITEMS[self.kind], np.arange(len(self.ids)) if positions is None else positions)
+
+    def frames(self, places: Array) -> Array:
+        """The frames at ascending `places`, counted through the whole archive, however long its recordings are."""
+        firsts = np.cumsum([0, *(offsets[-1] for offsets in self._index[2])])
+        shards = np.searchsorted(firsts, places, side="right") - 1
+        breaks = np.flatnonzero(np.diff(places // STRETCH + shards)) + 1
+        parts = []
+        for shard, run in zip(shards[[0, *breaks]].tolist(), np.split(places - firsts[shards], breaks)):
+            with self._reading(self.files[shard]):
+                stretch = self._dataset(shard, "frames")[run[0] : run[-1] + 1]
+            parts.append(stretch if len(stretch) == len(run) else stretch.take(run - run[0], axis=0))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def rows(self, positions: Array) -> Rows:
         return {name: self._read(name, positions) for name in self.layout}

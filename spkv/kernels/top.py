@@ -30,7 +30,7 @@ def _sums(tiles: Tiles, terms: Array, squares: bool) -> Array:
     frame_of_slot = np.zeros(logs.shape[0] * logs.shape[1], np.intp)
     frame_of_slot[tiles.slots] = np.arange(tiles.slots.shape[1])
     logs -= frame_ratios(tiles, logs).take(frame_of_slot, axis=0).reshape(logs.shape)
-    posteriors = exp(logs.clip(-100 * LOG_2, 0, out=logs))  # unused slots meet rows of zeros below
+    posteriors = exp(logs, (-100 * LOG_2, 0))  # unused slots meet rows of zeros below
     rows = tiles.rows[:, :, 1:]
     if squares:
         rows = np.concatenate([rows, np.square(rows[:, :, 1:])], axis=2)

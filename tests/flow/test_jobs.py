@@ -43,6 +43,18 @@ def test_a_frame_sample_has_distinct_frames_from_everywhere(count):
     assert np.diff(sample, prepend=0, append=10000).max() <= 2 * 10000 / len(sample) + 1
 
 
+@pytest.mark.parametrize("count", [1, 40, 30000, 60000])
+def test_chosen_frames_are_read_across_recordings_and_shards(count, rng):
+    for number, seconds in enumerate([0.5, 400, 2, 230]):
+        write_audio(f"audio/{number}.wav", rng.uniform(-0.5, 0.5, int(8000 * seconds)))
+    spkv("extract --no-vad audio whole.h5")
+    in_jobs(7, "extract --no-vad", "audio", "shards")  # some are empty
+    for archive in map(Archive, [Path("whole.h5"), Path("shards")]):
+        frames = np.concatenate(archive.items())
+        places = np.sort(rng.choice(len(frames), count, replace=False))
+        np.testing.assert_array_equal(archive.frames(places), frames[places])
+
+
 @pytest.mark.parametrize("count", [3, 30])  # 30 is more jobs than recordings
 def test_results_do_not_depend_on_the_number_of_jobs(count, made, corpus):
     trials, enroll = ("--trials", corpus / "dev/trials"), ("--enroll", corpus / "dev/enroll")
