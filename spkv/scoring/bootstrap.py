@@ -7,7 +7,7 @@ import numpy as np
 from spkv.errors import DataError
 from spkv.parallel import slices, thread_map
 from spkv.protocols import Array
-from spkv.scoring.metrics import Costs, Roc
+from spkv.scoring.metrics import Costs, equal_error_rate, error_rates
 
 FIGURES = ("eer", "min_dcf")
 
@@ -30,24 +30,28 @@ def resampled_figures(
     pairs, pair_of_trial = np.unique(model_speaker.astype(np.int64) * count + test_speaker, return_inverse=True)
     first, second = np.divmod(pairs, count)
     alike, repeats = np.unique(pair_of_trial * 2 * size + steps + size * is_target, return_counts=True)
+    repeats = repeats.astype(float)
     pair, cells = np.divmod(alike, 2 * size)  # trials of one pair on one step are counted together
 
-    def figures(number: int) -> tuple[float, float]:
-        rng = np.random.default_rng([seed, number])
+    def cell_counts(rngs: list[np.random.Generator]) -> Array:
+        """(rounds, 2, steps): nontargets and targets."""
+        draws = np.array([np.bincount(rng.integers(count, size=count), minlength=count) for rng in rngs], float)
+        weights = draws.take(first, axis=1) * np.where(first == second, 1, draws.take(second, axis=1))
+        return np.array([np.bincount(cells, own.take(pair) * repeats, 2 * size) for own in weights]).reshape(
+            -1, 2, size
+        )
+
+    def figures(part: slice) -> Array:
+        rngs = [np.random.default_rng([seed, number]) for number in range(part.start, part.stop)]
+        counts = cell_counts(rngs)
         for _ in range(1000):
-            draws = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
-            weights = draws[first] * np.where(first == second, 1, draws[second])
-            nontargets, targets = np.bincount(cells, weights[pair] * repeats, 2 * size).reshape(2, size)
-            if targets.any() and nontargets.any():
-                roc = Roc.from_counts(np.arange(size), targets, nontargets)
-                return roc.eer(), roc.min_dcf(costs)[0]
+            if not len(lacking := np.flatnonzero(~counts.sum(axis=2).all(axis=1))):
+                rates = error_rates(counts[:, 1], counts[:, 0])
+                return np.column_stack([equal_error_rate(*rates), costs.dcf(*rates).min(axis=1)])
+            counts[lacking] = cell_counts([rngs[i] for i in lacking])
         raise DataError("too few speakers for a bootstrap")
 
-    def some(part: slice) -> list[tuple[float, float]]:
-        return [figures(number) for number in range(part.start, part.stop)]
-
-    step = 50 if len(cells) > 100_000 else rounds  # on short lists, threads only wait for the GIL
-    return np.array([row for rows in thread_map(some, slices(rounds, step)) for row in rows])
+    return np.concatenate(list(thread_map(figures, slices(rounds, max(1, 2**16 // max(size, len(pairs)))))))
 
 
 def intervals(resampled: Array) -> dict[str, list[float]]:

@@ -34,6 +34,20 @@ class Costs:
         return self.weights[0] * miss_rate + self.weights[1] * false_alarm_rate
 
 
+def error_rates(targets: Array, nontargets: Array) -> tuple[Array, Array]:
+    """Miss and false-alarm rates (..., k + 1), from the number of each kind of trial (..., k) at ascending scores."""
+    miss, rejected = (np.cumulative_sum(own, axis=-1, include_initial=True) for own in (targets, nontargets))
+    return miss / miss[..., -1:], 1 - rejected / rejected[..., -1:]
+
+
+def equal_error_rate(miss: Array, false_alarm: Array) -> Array:
+    """Where the two rates cross along the last axis, interpolated linearly between neighbouring thresholds."""
+    pair = np.argmax(miss >= false_alarm, axis=-1, keepdims=True) + np.array([-1, 0])
+    miss, false_alarm = (np.take_along_axis(rates, pair, axis=-1).T for rates in (miss, false_alarm))
+    before, after = miss - false_alarm
+    return miss[1] - (miss[1] - miss[0]) * after / (after - before)
+
+
 @dataclass(frozen=True, eq=False)
 class Roc:
     """Error rates with the threshold at each distinct score, and then above them all."""
@@ -43,22 +57,13 @@ class Roc:
     false_alarm: Array  # (k + 1,), from 1 to 0
 
     @classmethod
-    def from_counts(cls, scores: Array, targets: Array, nontargets: Array) -> Self:
-        """From the number, or weight, of each kind of trial at each distinct score."""
-        below = [np.concatenate([[0], np.cumsum(counts)]) for counts in (targets, nontargets)]
-        return cls(scores, below[0] / below[0][-1], 1 - below[1] / below[1][-1])
-
-    @classmethod
     def of(cls, scores: Array, is_target: Array) -> Self:
         distinct, counts = np.unique(scores, return_counts=True)
         targets = np.bincount(np.searchsorted(distinct, np.sort(scores[is_target])), minlength=len(distinct))
-        return cls.from_counts(distinct, targets, counts - targets)
+        return cls(distinct, *error_rates(targets, counts - targets))
 
     def eer(self) -> float:
-        """Where the two rates cross, interpolated linearly between neighbouring thresholds."""
-        after = int(np.argmax(self.miss >= self.false_alarm))
-        pair = slice(after - 1, after + 1)
-        return float(np.interp(0, self.miss[pair] - self.false_alarm[pair], self.miss[pair]))
+        return float(equal_error_rate(self.miss, self.false_alarm))
 
     def min_dcf(self, costs: Costs) -> tuple[float, float]:
         """The lowest raw DCF, and a threshold that gives it: midway between two scores, or beyond them."""

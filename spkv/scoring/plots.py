@@ -24,7 +24,11 @@ DASHES = (
     (0, (4, 1, 1, 1, 1, 1)),
     (0, (10, 2)),
 )
-STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "spkv"}  # names stay text; equal plots give equal files
+STYLE: Any = {
+    "text.parse_math": False,  # names stay text
+    "svg.hashsalt": "spkv",  # equal plots give equal files
+    "axes.titley": 1,  # spares measuring every label to place the title
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Curve:
 
 
 def _deviate(rates: Array) -> Array:
-    return np.array([NormalDist().inv_cdf(rate) for rate in np.clip(rates, 1e-9, 1 - 1e-9).ravel()])
+    return np.array(list(map(NormalDist().inv_cdf, np.clip(rates, 1e-9, 1 - 1e-9).ravel().tolist())))
 
 
 def _thinned(roc: Roc) -> Array:

@@ -109,6 +109,12 @@ def test_a_resampling_is_the_figures_of_repeated_trials(rng):
         assert tuple(row) == pytest.approx((roc.eer(), roc.min_dcf(Costs())[0]))
 
 
+def test_a_resampling_without_both_kinds_of_trial_is_drawn_again():
+    model, test = np.array([[0, 0, 1, 2], [0, 1, 2, 0]])  # most draws lack the target or every nontarget
+    figures = bootstrap.resampled_figures(np.array([2.0, 1, 0, 1]), model == test, model, test, Costs(), 200, 0)
+    np.testing.assert_array_equal(figures, np.zeros((200, 2)))
+
+
 def test_intervals_and_paired_comparison(corpus, rng):
     key = [line.split() for line in (corpus / "dev/trials").read_text().splitlines()]
     for name, gap in ("good", 3), ("bad", 0.3):
