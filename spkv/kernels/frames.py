@@ -119,17 +119,19 @@ def start(
     rho: float | None = None,
     cost: float = COST,
 ) -> FrameTrainer:
-    rng = np.random.default_rng(seed)
     step = 1 + sum(map(len, impostors)) // 100_000
     sample = np.concatenate([frames[::step] for frames in impostors])
     kernel, centres = make_kernel("rbf", sample, rho), kmeans(sample, regions, seed)[0]
-    pools: list[list[Array]] = [[] for _ in centres]
-    for frames in impostors:
-        where = nearest(frames, centres)
+    candidates = []
+    for number, frames in enumerate(impostors):
+        # Each frame draws its own lot, so that one which rounding moves to another region changes no other's fate.
+        lots, where = np.random.default_rng([seed, number]).random(len(frames)), nearest(frames, centres)
         by_distance = np.argsort(np.square(frames - centres[where]).sum(axis=1))
-        for region, pool in enumerate(pools):
-            pool.append(frames[by_distance[where[by_distance] == region][:PER_IMPOSTOR]])
-    kept = [rng.permutation(np.concatenate(pool))[:region_frames] for pool in pools]
+        near = np.concatenate([by_distance[where[by_distance] == region][:PER_IMPOSTOR] for region in range(regions)])
+        candidates.append((frames[near], where[near], lots[near]))
+    pool, where, lots = map(np.concatenate, zip(*candidates))
+    by_lot = np.argsort(lots)
+    kept = [pool[by_lot[where[by_lot] == region][:region_frames]] for region in range(regions)]
     if min(map(len, kept)) < 2:
         raise DataError(f"too few impostor frames for {regions} regions")
     require_impostor_memory(int(np.sqrt(regions) * (region_frames + MOST_TARGETS)), 0)

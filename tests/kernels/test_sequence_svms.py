@@ -101,6 +101,18 @@ def test_mixture_of_frame_svms(combine, rng):
     assert scorer.score(models, [test], np.ones((1, 1), bool))[0, 0] == pytest.approx(np.mean(values), abs=5e-3)
 
 
+def test_a_frame_that_changes_region_does_not_redraw_the_other_impostor_frames(rng):
+    corners = 20 * np.eye(3, dtype=np.float32)
+    impostors = [corners.repeat(30, axis=0) + rng.normal(size=(90, 3)).astype(np.float32) for _ in range(8)]
+
+    def drawn(seed):
+        return set(map(tuple, frame_svms.start(impostors, seed, regions=3, region_frames=40).scorer.impostors))
+
+    before = drawn(0)
+    impostors[0][0] += corners[1] - corners[0]
+    assert len(before - drawn(0)) <= 2 and len(before - drawn(1)) > 60
+
+
 @pytest.fixture
 def labelled(rng):
     ubm, speaker = random_gmm(rng), np.repeat(np.arange(18), 4)
