@@ -1,6 +1,8 @@
 """Threads. BLAS runs on one thread and work is cut into fixed pieces here, so that results
 do not depend on the number of threads."""
 
+import atexit
+import gc
 import os
 import threading
 from collections import deque
@@ -11,8 +13,18 @@ from typing import Any, TypeVar
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
 _worker = threading.local()
 _threads: int | None = None
+
+
+def tune_fresh_process() -> None:
+    """To be called before NumPy is imported."""
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
+    gc.set_threshold(200_000)  # imports and lists make many objects and few cycles
+    atexit.register(gc.freeze)  # nor is there any use in looking for cycles on the way out
 
 
 def default_threads() -> int:

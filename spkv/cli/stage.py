@@ -1,8 +1,5 @@
 """What all stages share: errors, threads, protection of inputs, resuming, and the closing line."""
 
-import atexit
-import gc
-import os
 import shlex
 import signal
 import sys
@@ -21,8 +18,6 @@ from spkv.errors import DataError, OptionError
 from spkv.io import stamps
 from spkv.io.header import Header
 from spkv.io.shards import Job
-
-BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @contextmanager
@@ -78,7 +73,8 @@ class Stage(click.Command):
         start, name, resume = time.monotonic(), ctx.obj.stage, ctx.params.get("resume", False)
         parallel.set_threads(ctx.params["threads"] or parallel.default_threads())
         if "numpy" not in sys.modules:
-            _tune_fresh_process()
+            parallel.tune_fresh_process()
+            sys.unraisablehook = _raise_again
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files go
         with plain_errors(name):
             runs = self.runs(ctx)
@@ -97,11 +93,16 @@ class Stage(click.Command):
             click.echo(f"spkv {name}: {summary} ({seconds:.1f} s, {megabytes:,.0f} MB)", err=True)
 
 
-def _tune_fresh_process() -> None:
-    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # spkv.parallel owns the threads
-    bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
-    gc.set_threshold(200_000)  # imports and lists make many objects and few cycles
-    atexit.register(gc.freeze)  # nor is there any use in looking for cycles on the way out
+def _raise_again(dropped: Any) -> None:
+    """Python drops what a signal's handler raises inside a finaliser, and h5py runs those all the time."""
+    if not isinstance(error := dropped.exc_value, KeyboardInterrupt | SystemExit):
+        return sys.__unraisablehook__(dropped)
+
+    def at_the_next_call(frame: object, event: str, argument: object) -> None:
+        if event.endswith("call"):
+            raise error  # which also unsets this function
+
+    sys.setprofile(at_the_next_call)
 
 
 def _survey(ctx: click.Context) -> None:

@@ -12,8 +12,8 @@ from spkv.protocols import Array
 
 def _column_means(frames: Array) -> Array:
     parts = slices(len(frames), 4096)  # float32 within a part, float64 across
-    totals = [np.ones(part.stop - part.start, np.float32) @ frames[part] for part in parts]
-    return np.asarray(np.sum(totals, axis=0, dtype=np.float64) / len(frames), np.float32)
+    totals = (np.ones(part.stop - part.start, np.float32) @ frames[part] for part in parts)
+    return (sum(totals, np.zeros(frames.shape[1])) / len(frames)).astype(np.float32)
 
 
 def standardise(frames: Array, variance: bool) -> Array:

@@ -1,5 +1,7 @@
 """Silence removal by three Gaussians on a recording's log energy."""
 
+from math import log
+
 import numpy as np
 
 from spkv.features.cepstra import POWER_FLOOR
@@ -10,6 +12,15 @@ BINS = 128
 ITERATIONS = 8
 DIGITAL_SILENCE = np.log(10 * POWER_FLOOR)
 MIN_DEVIATION = 0.25  # of log energy; below it the sound is a steady tone, hum or hiss
+LEVEL = np.arange(BINS) + 0.5
+POWERS = LEVEL ** np.arange(3)[:, None]  # (3, bins)
+
+
+def _log_density(weight: float, first: float, second: float) -> tuple[float, float, float]:
+    """The coefficients of 1, x and x*x for the weighted Gaussian with these sums. Floats beat arrays of three."""
+    mean = first / weight
+    variance = second / weight - mean * mean + 1
+    return log(weight) - (log(variance) + mean * mean / variance) / 2, mean / variance, -0.5 / variance
 
 
 def speech_frames(log_energy: Array) -> Array:
@@ -20,19 +31,17 @@ def speech_frames(log_energy: Array) -> Array:
     low, width = float(audible.min()), float(np.ptp(audible)) / BINS + 1e-6
     # EM runs on a histogram, in units of bins, so its cost does not depend on the recording's length.
     counts = np.bincount(((audible - low) / width).astype(np.intp), minlength=BINS)[:BINS]
-    level = np.arange(BINS) + 0.5
-    moments = counts[:, None] * level[:, None] ** np.arange(3)  # (bins, 3)
+    moments = (counts * POWERS).T
     total, first, second = moments.sum(axis=0)
     if (second / total - (first / total) ** 2) * width**2 < MIN_DEVIATION**2:
         return np.zeros(len(log_energy), bool)
     thirds = np.minimum(3 * (np.cumsum(counts) - counts / 2) // total, 2)
     posteriors = (thirds == np.arange(3)[:, None]) + 1e-6
     for _ in range(ITERATIONS):
-        weight, first, second = (posteriors @ moments).T[:, :, None]
-        mean = first / weight
-        variance = second / weight - mean * mean + 1
-        posteriors = np.exp((level - mean) ** 2 / (-2 * variance)) * (weight / np.sqrt(variance)) + 1e-300
+        sums = posteriors @ moments
+        posteriors = np.exp([_log_density(*own) for own in sums.tolist()] @ POWERS) + 1e-300
         posteriors /= posteriors.sum(axis=0)
-    quietest = mean.argmin()
-    louder = (level > mean[quietest]) & (posteriors[quietest] < 0.5)
+    means = sums[:, 1] / sums[:, 0]
+    quietest = means.argmin()
+    louder = (means[quietest] < LEVEL) & (posteriors[quietest] < 0.5)
     return log_energy >= low + width * np.argmax(louder)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,13 @@ from spkv.io.header import Header
 from spkv.io.shards import Job
 from spkv.io.sources import Recording, by_source, file_size
 from spkv.io.writer import write_items
-from spkv.parallel import thread_map
+from spkv.parallel import thread_map, threads
 from spkv.protocols import Array
 
-TASK_BYTES = 2**18  # small files go to a thread several at a time
+TASK_BYTES = 2**19  # small files go to a thread several at a time
+SHORT_BYTES = 2**20  # on recordings smaller than this, threads mostly wait for the GIL
+PER_WORKER = 250  # recordings that repay starting a process
+MOST_WORKERS = 16  # about as many as one writer keeps up with
 
 
 @dataclass
@@ -79,16 +83,21 @@ class Extractor:
         for speed in self.speeds:
             yield f"{name}#speed{speed:g}", change_speed(samples, self.rate, speed)
 
+    def _work(self, front_ends: list[FrontEnd], task: list[list[Recording]]) -> tuple[int, list[Extracted]]:
+        results = [(front_end, Extracted()) for front_end in front_ends]
+        for group in task:
+            self._add_source(results, group)
+        return sum(map(len, task)), [result for _, result in results]
+
     def run(self, front_ends: list[FrontEnd], groups: list[list[Recording]]) -> Iterator[tuple[int, list[Extracted]]]:
         """A few recordings at a time: their number, and what each front end made of them."""
+        sizes, count = [file_size(group[0].source) for group in groups], sum(map(len, groups))
+        work, tasks = partial(self._work, front_ends), _tasks(groups, sizes)
+        if (workers := min(threads(), count // PER_WORKER, MOST_WORKERS)) > 1 and sum(sizes) < SHORT_BYTES * count:
+            from spkv.workers import process_map
 
-        def work(task: list[list[Recording]]) -> tuple[int, list[Extracted]]:
-            results = [(front_end, Extracted()) for front_end in front_ends]
-            for group in task:
-                self._add_source(results, group)
-            return sum(map(len, task)), [result for _, result in results]
-
-        return thread_map(work, _tasks(groups))
+            return process_map(work, tasks, workers)
+        return thread_map(work, tasks)
 
 
 @dataclass(frozen=True)
@@ -132,11 +141,11 @@ def fault(recording: Recording, error: DataError) -> str:
     return " ".join(f"{recording.id} {recording.source}: {error}".encode(errors="replace").decode().splitlines())
 
 
-def _tasks(groups: list[list[Recording]]) -> Iterator[list[list[Recording]]]:
+def _tasks(groups: list[list[Recording]], sizes: list[int]) -> Iterator[list[list[Recording]]]:
     task, size = [], 0
-    for group in groups:
+    for group, own in zip(groups, sizes):
         task.append(group)
-        if (size := size + file_size(group[0].source)) >= TASK_BYTES:
+        if (size := size + own) >= TASK_BYTES:
             yield task
             task, size = [], 0
     if task:

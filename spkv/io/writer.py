@@ -34,12 +34,14 @@ def _syncing(path: Path) -> Iterator[None]:
             errors.append(error)
 
     with open(path, "rb") as file:
-        (thread := threading.Thread(target=sync)).start()
+        thread = threading.Thread(target=sync)
         try:
+            thread.start()
             yield
         finally:
             done.set()
-            thread.join()
+            if thread.is_alive():  # Ctrl-C may have come first
+                thread.join()
     if errors:
         raise errors[0]
 

@@ -20,6 +20,15 @@ def extraction():
     measure("extract, warped MFCC, 30 h", "extract --preset mfcc audio out.h5")
 
 
+def short_recordings():
+    for count, seconds in (3000, 30), (10_000, 2), (10_000, 8):
+        inputs.save_audio(f"audio{seconds}", count, seconds)
+        measure(f"extract, {count:,} files of {seconds} s", f"extract audio{seconds} short.h5")
+    inputs.save_model("ubm.h5", "ubm", inputs.ubm(512))
+    inputs.save_features("short.h5", inputs.recordings(10_000, 600))
+    measure("adapt, 10,000 x 600 frames", "adapt ubm.h5 short.h5 out.h5")
+
+
 def models():
     inputs.save_features("feats.h5", inputs.recordings(1500, 6000))
     inputs.save_features("few.h5", inputs.recordings(200, 6000))
@@ -33,4 +42,4 @@ def models():
     measure("score, 200 GMMs x 200 tests", "score gmms.h5 few.h5 scores")
 
 
-WORKLOADS = [extraction, models]
+WORKLOADS = [extraction, models, short_recordings]

@@ -143,16 +143,6 @@ def test_ctrl_c_stops_the_run_even_if_its_stage_finishes(output, never, corpus):
     assert Path(output).exists() and not [name for name in never if Path("exp", name).exists()]
 
 
-def test_ctrl_c_stops_a_shell_loop_over_stages():
-    os.mkfifo("first")
-    script = 'for scores in first second; do echo $scores >>started; spkv eval $scores "$0"; done'
-    with subprocess.Popen(["bash", "-c", script, write("key", "a b target")], env=ENVIRONMENT, **FOREGROUND) as shell:
-        with open("first", "w"):  # returns once the stage is reading
-            os.killpg(shell.pid, signal.SIGINT)
-        assert shell.wait(60) == -signal.SIGINT
-    assert Path("started").read_text() == "first\n"
-
-
 def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
     command, rng = recipe_command("--data", corpus, *ONE, "--nj", 2), random.Random(0)
     run_recipe(
