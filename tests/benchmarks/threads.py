@@ -25,8 +25,11 @@ def short_recordings():
         inputs.save_audio(f"audio{seconds}", count, seconds)
         measure(f"extract, {count:,} files of {seconds} s", f"extract audio{seconds} short.h5")
     inputs.save_model("ubm.h5", "ubm", inputs.ubm(512))
-    inputs.save_features("short.h5", inputs.recordings(10_000, 600))
-    measure("adapt, 10,000 x 600 frames", "adapt ubm.h5 short.h5 out.h5")
+    inputs.save_features("short.h5", inputs.recordings(5000, 600))
+    measure("adapt, 5,000 x 600 frames", "adapt ubm.h5 short.h5 out.h5")
+    inputs.save_features("few.h5", inputs.recordings(50, 600))
+    shell("spkv adapt ubm.h5 few.h5 gmms.h5")
+    measure("score, 50 GMMs x the same", "score gmms.h5 short.h5 scores")
 
 
 def models():
