@@ -36,7 +36,9 @@ class Costs:
 
 def error_rates(targets: Array, nontargets: Array) -> tuple[Array, Array]:
     """Miss and false-alarm rates (..., k + 1), from the number of each kind of trial (..., k) at ascending scores."""
-    miss, rejected = (np.cumulative_sum(own, axis=-1, include_initial=True) for own in (targets, nontargets))
+    miss, rejected = np.zeros((2, *targets.shape[:-1], targets.shape[-1] + 1))
+    np.cumsum(targets, axis=-1, out=miss[..., 1:])
+    np.cumsum(nontargets, axis=-1, out=rejected[..., 1:])
     return miss / miss[..., -1:], 1 - rejected / rejected[..., -1:]
 
 
