@@ -118,6 +118,12 @@ class Archive:
         row_bytes = [(ragged, 4 * int(np.prod(shape))) for ragged, shape in self.layout.values()]
         return sum((size * self.sizes ** int(ragged) for ragged, size in row_bytes), np.zeros_like(self.sizes))
 
+    def _pick(self, shard: int, name: str, rows: Array) -> Array:
+        """Ascending rows of one shard's dataset, in one read from the first to the last."""
+        with self._reading(self.files[shard]):
+            stretch = self._dataset(shard, name)[rows[0] : rows[-1] + 1]
+            return stretch if len(stretch) == len(rows) else stretch.take(rows - rows[0], axis=0)
+
     def _read(self, name: str, positions: Array) -> Items:
         _, starts, offsets = self._index
         ragged = self.layout[name][0]
@@ -128,17 +134,13 @@ class Archive:
         parts: list[Array] = []
         for first, end in zip([0, *breaks], [*breaks, len(positions)]):  # one read per run of neighbours
             shard = int(shards[first])
-            start = int(positions[first] - starts[shard])
-            stop = int(positions[end - 1] - starts[shard]) + 1
-            with self._reading(self.files[shard]):
-                dataset = self._dataset(shard, name)
-                if ragged:
-                    edges = offsets[shard][start : stop + 1]
-                    parts += np.split(dataset[edges[0] : edges[-1]], edges[1:-1] - edges[0])
-                elif stop - start == end - first:
-                    parts.append(dataset[start:stop])
-                else:
-                    parts.append(dataset[start:stop].take(positions[first:end] - positions[first], axis=0))
+            rows = positions[first:end] - starts[shard]
+            if ragged:
+                edges = offsets[shard][rows[0] : rows[-1] + 2]
+                with self._reading(self.files[shard]):
+                    parts += np.split(self._dataset(shard, name)[edges[0] : edges[-1]], edges[1:-1] - edges[0])
+            else:
+                parts.append(self._pick(shard, name, rows))
         if ragged:
             return parts
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -152,11 +154,8 @@ class Archive:
         firsts = np.cumsum([0, *(offsets[-1] for offsets in self._index[2])])
         shards = np.searchsorted(firsts, places, side="right") - 1
         breaks = np.flatnonzero(np.diff(places // STRETCH + shards)) + 1
-        parts = []
-        for shard, run in zip(shards[[0, *breaks]].tolist(), np.split(places - firsts[shards], breaks)):
-            with self._reading(self.files[shard]):
-                stretch = self._dataset(shard, "frames")[run[0] : run[-1] + 1]
-            parts.append(stretch if len(stretch) == len(run) else stretch.take(run - run[0], axis=0))
+        runs = zip(shards[[0, *breaks]].tolist(), np.split(places - firsts[shards], breaks))
+        parts = [self._pick(shard, "frames", rows) for shard, rows in runs]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def rows(self, positions: Array) -> Rows:
