@@ -123,7 +123,7 @@ def test_a_failure_on_either_front_end_fails_the_run(setting, corpus):
 @pytest.mark.parametrize(
     "output, never",
     [
-        ("exp/feats/mfcc/world", ["feats/mfcc/cohort"]),
+        ("exp/feats/lfcc/world", ["feats/lfcc/cohort"]),
         ("exp/stats/glds", ["models/glds.h5", "results.tsv"]),
         ("exp/models/ubm16-lfcc.h5", ["speakers/ubm-gmm", "results.tsv"]),
     ],
@@ -137,10 +137,11 @@ def test_ctrl_c_stops_the_run_even_if_its_stage_finishes(output, never, corpus):
         """,
     )
     launcher.chmod(0o755)
-    options = "--data", corpus, *ONE, "--systems", "glds ubm-gmm"
+    options = "--data", corpus, "--exp", "exp"
     run_recipe(*options, status=-signal.SIGINT, env=SIDE_BY_SIDE | {"SPKV": "./spkv"}, **FOREGROUND)
     wait_until(lambda: is_free("exp/.lock"), "the interrupted jobs")
     assert Path(output).exists() and not [name for name in never if Path("exp", name).exists()]
+    assert not {"fsns.eval", "fisher.eval"} & {path.name for path in Path("exp").rglob("*")}  # each front end's last
 
 
 def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
