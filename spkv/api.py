@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from spkv.deploy import verifier
+from spkv.deploy.verifier import PathLike, Verdict
 from spkv.errors import DataError
-from spkv.flow import verifying
 from spkv.flow.batches import batches
 from spkv.flow.evaluation import scores_for
-from spkv.flow.verifying import PathLike, Verdict
 from spkv.io.archive import Archive
 from spkv.io.header import ITEMS
 from spkv.io.trials import read_key
@@ -51,7 +51,7 @@ def evaluate(
     return metrics.evaluate(values, labels.astype(bool), [costs or Costs()], threshold)
 
 
-class Verifier(verifying.Verifier):
+class Verifier(verifier.Verifier):
     """Verifier(path, costs=None, min_speech=2.0, channel=None): a system file, loaded once."""
 
     def verify(self, enrolment: PathLike | Sequence[PathLike], test: PathLike) -> Verdict:

@@ -61,7 +61,7 @@ STORED = {
     "spkv.backends.plda": ("Plda",),
     "spkv.scoring.metrics": ("Costs",),
     "spkv.scoring.fusion": ("Fusion",),
-    "spkv.system": ("System", "Branch", "Cohort"),
+    "spkv.deploy.system": ("System", "Branch", "Cohort"),
 }
 
 

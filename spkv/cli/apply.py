@@ -39,10 +39,10 @@ def command(
     """
     import numpy as np
 
-    from spkv.flow.applying import apply_system
+    from spkv.deploy.applying import apply_system
+    from spkv.deploy.verifier import Verifier
     from spkv.flow.extraction import report_skipped
     from spkv.flow.scoring import share_of_trials, trials_or_all
-    from spkv.flow.verifying import Verifier
     from spkv.io.ids import find_ids
     from spkv.io.lists import read_enrolment
     from spkv.io.scores import save_scores

@@ -32,12 +32,12 @@ def command(
     Example:
       spkv bundle world.h5 gmms.h5 uncalibrated.h5
     """
+    from spkv.deploy.bundling import make_branch
+    from spkv.deploy.system import System
     from spkv.errors import DataError
-    from spkv.flow.bundling import make_branch
     from spkv.io.archive import Archive
     from spkv.io.objects import fingerprint
     from spkv.io.writer import write_model
-    from spkv.system import System
 
     if Archive(parts[0], "features", "system").kind == "features":
         branch, lineage = make_branch(parts, t_cohort, z_cohort, top or 0)

@@ -30,8 +30,8 @@ def command(
     Example:
       spkv enroll --name alice exp/system.h5 a.wav speakers.h5
     """
-    from spkv.flow.speakers import add_speaker
-    from spkv.flow.verifying import Verifier
+    from spkv.deploy.speakers import add_speaker
+    from spkv.deploy.verifier import Verifier
 
     if not name.strip() or not name.isprintable():
         raise click.UsageError("--name must be printable text")

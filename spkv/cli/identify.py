@@ -37,8 +37,8 @@ def command(
     Example:
       spkv identify exp/system.h5 speakers.h5 b.wav
     """
-    from spkv.flow.speakers import read_speakers
-    from spkv.flow.verifying import Verifier
+    from spkv.deploy.speakers import read_speakers
+    from spkv.deploy.verifier import Verifier
     from spkv.scoring.metrics import Costs
 
     verifier = Verifier(system, Costs(*costs) if costs else None, min_speech, channel)

@@ -34,7 +34,7 @@ def command(
     Example:
       spkv verify exp/system.h5 a.wav b.wav
     """
-    from spkv.flow.verifying import Verifier
+    from spkv.deploy.verifier import Verifier
     from spkv.scoring.metrics import Costs
     from spkv.scoring.summary import describe_verdict
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from spkv.deploy.verifier import Verifier
 from spkv.errors import DataError
 from spkv.flow.enrolment import join_rows
-from spkv.flow.verifying import Verifier
 from spkv.io.archive import Archive
 from spkv.io.header import Header
 from spkv.io.writer import write_model

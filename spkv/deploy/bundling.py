@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from spkv.backends.cosine import Cosine
+from spkv.deploy.system import Branch, Cohort
 from spkv.errors import DataError, OptionError
 from spkv.flow.enrolment import join_rows, read_enrolment_for
 from spkv.io.archive import Archive
 from spkv.protocols import Mapping
-from spkv.system import Branch, Cohort
 
 
 def make_branch(parts: Sequence[Path], t_cohort: Path | None, z_cohort: Path | None, top: int) -> tuple[Branch, str]:

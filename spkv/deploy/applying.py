@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from spkv.deploy.verifier import Verifier
 from spkv.errors import DataError
 from spkv.flow.batches import Report
 from spkv.flow.enrolment import Enrolment
 from spkv.flow.extraction import fault, unusable_error
 from spkv.flow.scoring import models_of, score_trials
-from spkv.flow.verifying import Verifier
 from spkv.io.archive import Archive
 from spkv.io.header import ITEMS, Header
 from spkv.io.ids import positions_of

@@ -1,0 +1,1 @@
+"""A trained system at work: bundling, calibration, verification and enrolled speakers."""
