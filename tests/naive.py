@@ -127,3 +127,21 @@ def speaker_svm(gram, impostors, targets, cost=1000):
 def error_rates(scores, is_target):
     thresholds = [*sorted(set(scores)), np.inf]
     return np.array([[(scores[is_target] < t).mean(), (scores[~is_target] >= t).mean()] for t in thresholds]).T
+
+
+def speech_odds(samples, rate, weights):
+    w, size = {name: value.astype(float) for name, value in weights.items()}, round(0.032 * rate)
+    count, taper = len(samples) // (2 * size), np.hanning(size + 2)[1:-1]
+    spectra = [np.abs(np.fft.rfft(samples[t * size :][:size] * taper))[4:116] for t in range(2 * count)]
+    hidden = []
+    for t, own in enumerate(spectra):
+        change = np.tanh(np.log(own @ own / (spectra[t - 1] @ spectra[t - 1])) / 4) if t else 0
+        earlier = [spectra[t - lag] / np.linalg.norm(spectra[t - lag]) if t >= lag else 0 * own for lag in (1, 2, 4)]
+        cues = [*(own**2 / (own @ own)) ** 0.25, change, *(own @ other / np.linalg.norm(own) for other in earlier)]
+        hidden.append(np.maximum(cues @ w["window"] + w["window_bias"], 0))
+    state = [np.maximum(np.append(*hidden[2 * t : 2 * t + 2]) @ w["pair"] + w["pair_bias"], 0) for t in range(count)]
+    for dilation, taps, bias in zip((1, 2, 4, 8, 16), w["context"], w["context_bias"]):
+        reach = [[(k, t + (k - 1) * dilation) for k in range(3)] for t in range(count)]
+        sums = [sum(state[u] @ taps[k] for k, u in own if 0 <= u < count) for own in reach]
+        state = [own + np.maximum(total + bias, 0) for own, total in zip(state, sums)]
+    return np.array(state) @ w["output"] + w["output_bias"]

@@ -7,10 +7,12 @@ import numpy as np
 from spkv.errors import DataError, OptionError
 from spkv.features.cepstra import cepstra, delta, filter_bank
 from spkv.features.normalise import standardise, warp
-from spkv.features.speech import MIN_FRAMES, speech_frames
+from spkv.features.silence import MIN_FRAMES
+from spkv.features.speech import Speech, find_speech
 from spkv.protocols import Array
 
 ABSURD_LOG_ENERGY = 55  # of samples near 1e11; unscaled 32-bit integers stay below it
+NO_SPEECH = "too little speech: next to nothing is left after speech detection"
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,14 @@ class FrontEnd:
         name = "lfcc" if self.scale == "linear" else "mfcc"
         return f"{name} {self.low_hz:g}-{self.high_hz:g} Hz, {self.dimension} values, {self.normalise}"
 
-    def extract(self, samples: Array) -> Array:
-        """Frames (T, d) float32: cepstra, then for each order their deltas and the energy's."""
+    def speech(self, samples: Array) -> Speech | None:
+        return find_speech(samples, self.rate) if self.vad else None
+
+    def extract(self, samples: Array, speech: Speech | None = None) -> Array:
+        """Frames (T, d) float32: cepstra, then for each order their deltas and the energy's.
+
+        Front ends on the same samples may share their `speech`.
+        """
         if len(samples) < self.window:
             raise DataError(f"shorter than one window ({len(samples)} samples of {self.window})")
         if samples[0] == samples[-1] == samples[len(samples) // 2] and (samples == samples[0]).all():
@@ -80,9 +88,10 @@ class FrontEnd:
         widths = [self.cepstra] + [self.cepstra + self.delta_energy] * self.deltas
         frames = np.concatenate([values[:, :width] for values, width in zip(orders, widths)], axis=1)
         if self.vad:
-            frames = frames.take(np.flatnonzero(speech_frames(static[:, -1])), axis=0)
+            kept = (speech or find_speech(samples, self.rate)).frames(static[:, -1], self.window, self.shift)
+            frames = frames.take(np.flatnonzero(kept), axis=0)
             if len(frames) < MIN_FRAMES:
-                raise DataError(f"too little is left after speech detection ({len(frames)} frames, under {MIN_FRAMES})")
+                raise DataError(NO_SPEECH)
         if self.normalise == "warp":
             return warp(frames, self.warp_frames)
         return frames if self.normalise == "none" else standardise(frames, self.normalise == "mvn")

@@ -1,47 +1,53 @@
-"""Silence removal by three Gaussians on a recording's log energy."""
+"""Which frames reach a model: those that the detector takes for speech, less the quietest of three Gaussians."""
 
-from math import log
+from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.features.cepstra import POWER_FLOOR
+from spkv.features.detector import speech_odds, window_size
+from spkv.features.silence import loud_frames
 from spkv.protocols import Array
 
-MIN_FRAMES = 10
-BINS = 128
-ITERATIONS = 8
-DIGITAL_SILENCE = np.log(10 * POWER_FLOOR)
-MIN_DEVIATION = 0.25  # of log energy; below it the sound is a steady tone, hum or hiss
-LEVEL = np.arange(BINS) + 0.5
-POWERS = LEVEL ** np.arange(3)[:, None]  # (3, bins)
+CLEAR = 0.0, 10.0  # the log odds that a stretch of speech stays above, and the least sum by which it does
+DOUBTFUL = -2.5, 35.0  # the same, for a recording with no clear speech
+PEAK = 0.9  # what a stretch must reach, as a share of the mean log odds of the recording's speech
+PAUSE = 16  # steps on each side of speech whose quiet frames show the three Gaussians what silence is
 
 
-def _log_density(weight: float, first: float, second: float) -> tuple[float, float, float]:
-    """The coefficients of 1, x and x*x for the weighted Gaussian with these sums. Floats beat arrays of three."""
-    mean = first / weight
-    variance = second / weight - mean * mean + 1
-    return log(weight) - (log(variance) + mean * mean / variance) / 2, mean / variance, -0.5 / variance
+@dataclass(frozen=True, eq=False)
+class Speech:
+    step: int  # samples per decision
+    present: Array  # a mask of the steps
+    clear: bool  # if not, it may be a shout or a bark: enough to score in an experiment, but not to decide on
+
+    def alone(self, samples: Array) -> Array:
+        """The steps of speech, joined up."""
+        return samples[: len(self.present) * self.step].reshape(-1, self.step)[self.present].ravel()
+
+    def frames(self, log_energy: Array, window: int, shift: int) -> Array:
+        """A mask of the frames to keep."""
+        if not self.present.any():
+            return np.zeros(len(log_energy), bool)
+        steps = np.arange(window // 2, window // 2 + len(log_energy) * shift, shift) // self.step
+        present = self.present.take(steps, mode="clip")
+        nearby = np.convolve(self.present, np.ones(2 * PAUSE + 1, bool))[PAUSE:].take(steps, mode="clip")
+        quiet = log_energy * np.count_nonzero(present) < log_energy @ present
+        return present & loud_frames(log_energy, present | (nearby & quiet))
 
 
-def speech_frames(log_energy: Array) -> Array:
-    """A mask of the frames that are louder than where the quietest Gaussian gives way to the others."""
-    audible = log_energy[log_energy > DIGITAL_SILENCE]
-    if len(audible) < MIN_FRAMES:
-        return log_energy > DIGITAL_SILENCE
-    low, width = float(audible.min()), float(np.ptp(audible)) / BINS + 1e-6
-    # EM runs on a histogram, in units of bins, so its cost does not depend on the recording's length.
-    counts = np.bincount(((audible - low) / width).astype(np.intp), minlength=BINS)[:BINS]
-    moments = (counts * POWERS).T
-    total, first, second = moments.sum(axis=0)
-    if (second / total - (first / total) ** 2) * width**2 < MIN_DEVIATION**2:
-        return np.zeros(len(log_energy), bool)
-    thirds = np.minimum(3 * (np.cumsum(counts) - counts / 2) // total, 2)
-    posteriors = (thirds == np.arange(3)[:, None]) + 1e-6
-    for _ in range(ITERATIONS):
-        sums = posteriors @ moments
-        posteriors = np.exp([_log_density(*own) for own in sums.tolist()] @ POWERS) + 1e-300
-        posteriors /= posteriors.sum(axis=0)
-    means = sums[:, 1] / sums[:, 0]
-    quietest = means.argmin()
-    louder = (means[quietest] < LEVEL) & (posteriors[quietest] < 0.5)
-    return log_energy >= low + width * np.argmax(louder)
+def _stretches(odds: Array, floor: float, evidence: float) -> Array:
+    """A mask of the stretches that count. Beside real speech, one that never convinces as that does is a sound."""
+    excess = odds - floor
+    present = excess > 0
+    stretch = np.cumsum(~present)
+    present &= (np.bincount(stretch, excess * present) >= evidence)[stretch]
+    if present.any():
+        present &= (np.bincount(stretch, excess >= PEAK * excess[present].mean()) > 0)[stretch]
+    return present
+
+
+def find_speech(samples: Array, rate: int) -> Speech:
+    with np.errstate(all="ignore"):  # the front end refuses samples that overflow
+        odds = speech_odds(samples, rate)
+        clear = (present := _stretches(odds, *CLEAR)).any()
+        return Speech(2 * window_size(rate), present if clear else _stretches(odds, *DOUBTFUL), bool(clear))

@@ -60,21 +60,24 @@ class Extractor:
             self._add_recording(results, audio, recording)
 
     def _add_recording(self, results: Results, audio: Audio, recording: Recording) -> None:
-        usable = []
+        usable, speech = [], None
         for front_end, result in results:
             try:
                 require_band(audio.stored_rate, front_end.high_hz)
                 samples = audio.cut(recording, self.channel)
-                result.frames.append(front_end.extract(samples))
+                speech = speech or front_end.speech(samples)
+                result.frames.append(front_end.extract(samples, speech))
             except DataError as error:
                 result.unusable.append(fault(recording, error))
             else:
                 result.ids.append(recording.id)
                 usable.append((front_end, result))
         for copy, distorted in self._distorted(recording.id, samples) if usable else ():
+            speech = None
             for front_end, result in usable:
+                speech = speech or front_end.speech(distorted)
                 with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
-                    result.frames.append(front_end.extract(distorted))
+                    result.frames.append(front_end.extract(distorted, speech))
                     result.ids.append(copy)
 
     def _distorted(self, name: str, samples: Array) -> Iterator[tuple[str, Array]]:

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import soxr
 
 from spkv.io.datadir import read_data_set
 from spkv.io.sources import read_data
@@ -14,7 +15,8 @@ def tree(pattern, speakers, rate=8000):
     for speaker in speakers:
         for session in range(2):
             for take in range(2):
-                write_audio(pattern.format(speaker, session, take), voice(2, 4 * speaker + 2 * session + take), rate)
+                samples = soxr.resample(voice(2, 4 * speaker + 2 * session + take), 8000, rate)
+                write_audio(pattern.format(speaker, session, take), samples, rate)
 
 
 def check_trials(directory):

@@ -9,7 +9,7 @@ from spkv.features import augment
 from spkv.features.frontend import FrontEnd
 from spkv.features.normalise import warp
 from spkv.features.presets import PRESETS
-from spkv.features.speech import speech_frames
+from spkv.features.silence import loud_frames
 from tests import naive
 from tests.helpers import voice
 
@@ -42,7 +42,7 @@ def test_warping_is_exact_with_ties_and_short_recordings(length, half, levels):
 
 def test_silence_removal_drops_the_quietest_gaussian_whatever_the_padding(rng):
     energy = np.concatenate([rng.normal(mean, 0.7, 1000) for mean in (-12, -5, -1)])
-    kept = speech_frames(np.concatenate([energy, np.full(5000, np.log(1e-12))]))
+    kept = loud_frames(np.concatenate([energy, np.full(5000, np.log(1e-12))]))
     assert kept[:1000].mean() < 0.01 and kept[1000:3000].mean() > 0.99 and not kept[3000:].any()
 
 
