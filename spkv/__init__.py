@@ -1,3 +1,3 @@
 """Speaker verification on CPUs. The Python interface is `spkv.api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -52,7 +52,7 @@ def evaluate(
 
 
 class Verifier(verifier.Verifier):
-    """Verifier(path, costs=None, min_speech=2.0, channel=None): a system file, loaded once."""
+    """Verifier(path, costs=None, min_speech=0.0, channel=None): a system file, loaded once."""
 
     def verify(self, enrolment: PathLike | Sequence[PathLike], test: PathLike) -> Verdict:
         with threadpool_limits(1):  # spkv.parallel owns the threads

@@ -61,6 +61,9 @@ STORED = {
     "spkv.backends.plda": ("Plda",),
     "spkv.scoring.metrics": ("Costs",),
     "spkv.scoring.fusion": ("Fusion",),
+    "spkv.scoring.calibration": ("Calibration",),
+    "spkv.scoring.familiarity": ("Region",),
+    "spkv.deploy.domain": ("Domain", "Familiar", "References"),
     "spkv.deploy.system": ("System", "Branch", "Cohort"),
 }
 

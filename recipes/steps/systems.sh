@@ -142,7 +142,7 @@ check_systems() {
 
 # Write EXP/system.h5, calibrated on dev, and the scores that it gives as EXP/calibrated/NAME.eval.
 deploy_system() {
-  local part parts dev eval files=() calibration=$exp/models/calibration-$1.h5
+  local part parts dev eval files=() calibration=$exp/models/calibration-$1.h5 reading="$skip_bad $allow_pipes" only=''
   parts_of "$1"
   scores_of $parts
   for part in $parts; do files+=("$exp/models/system-$part.h5"); done
@@ -151,8 +151,13 @@ deploy_system() {
   else
     single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
   fi
-  single fuse "$calibration" "${eval[@]}" "$exp/calibrated/$1.eval"
-  single bundle --calibration "$calibration" "${files[@]}" "$exp/system.h5"
+  [[ ! $extract_options =~ --channel[=\ ]+[0-9]+ ]] || reading+=" ${BASH_REMATCH[0]}"
+  if grep -qs ^SYNTHETIC "$exp/data/prepared.txt"; then only='synthetic voices'; fi
+  single bundle --calibration "$calibration" "${files[@]}" "$exp/models/bundle-$1.h5"
+  single calibrate ${only:+--only "$only"} $reading "$exp/models/bundle-$1.h5" "$exp/data/dev" "$exp/system.h5"
+  sharded apply $reading --enroll "$exp/data/eval/enroll" --trials "$exp/data/eval/trials" "$exp/system.h5" \
+    "$exp/data/eval" "$exp/raw-scores/calibrated-$1"
+  single copy "$exp/raw-scores/calibrated-$1" "$exp/calibrated/$1.eval"
 }
 
 build_systems() {

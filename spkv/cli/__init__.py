@@ -39,6 +39,7 @@ SECTIONS = {
     },
     "Using a trained system": {
         "bundle": "Pack trained models into one system file",
+        "calibrate": "Fit a system to your audio",
         "verify": "Are these recordings the same speaker?",
         "enroll": "Store a speaker for identify",
         "identify": "Which stored speaker is this?",

@@ -9,6 +9,8 @@ from spkv.io.shards import Job
 
 
 @click.command(cls=Stage)
+@click.option("--decisions", is_flag=True, help="End each line with accept, reject or unsure.")
+@options.costs(default=None)
 @options.enroll
 @options.trials
 @options.min_speech
@@ -20,6 +22,8 @@ from spkv.io.shards import Job
 @click.argument("data", type=DATA)
 @click.argument("output", metavar="SCORES", type=OUTPUT)
 def command(
+    decisions: bool,
+    costs: tuple[float, float, float] | None,
     enroll: Path | None,
     trials: Path | None,
     min_speech: float,
@@ -46,8 +50,9 @@ def command(
     from spkv.io.ids import find_ids
     from spkv.io.lists import read_enrolment
     from spkv.io.scores import save_scores
+    from spkv.scoring.metrics import Costs
 
-    verifier = Verifier(system, None, min_speech, channel)
+    verifier = Verifier(system, Costs(*costs) if costs else None, min_speech, channel)
     ids = [recording.id for recording in data.recordings]
     enrolment = read_enrolment(enroll) if enroll else {name: [name] for name in ids}
     listed = trials_or_all(trials, list(enrolment), ids)
@@ -61,6 +66,11 @@ def command(
     needed = set(used.tests).union(*enrolment.values())
     recordings = [recording for recording in data.recordings if recording.id in needed]
     with progress(len(recordings), "recordings") as advance:
-        scores, scored, unusable = apply_system(verifier, recordings, enrolment, mine, skip_bad, allow_pipes, advance)
-    save_scores(output, header("scores", "", verifier.header.lineage), scores, places[scored])
-    return f"{len(scores):,} of {len(mine):,} trials{report_skipped(output, unusable)}"
+        done = apply_system(verifier, recordings, enrolment, mine, skip_bad, allow_pipes, advance)
+    attributes = header("scores", "", verifier.header.lineage)
+    save_scores(output, attributes, done.llrs, places[done.scored], done.decisions if decisions else None)
+    notes = [f"The audio of {count:,} recordings {doubt}." for doubt, count in done.doubts.most_common()]
+    for note in filter(None, [*notes, verifier.caveat]):
+        click.echo(f"note: {note}", err=True)
+    unsure = np.count_nonzero(done.decisions == b"unsure")
+    return f"{len(done.llrs):,} of {len(mine):,} trials, {unsure:,} unsure{report_skipped(output, done.unusable)}"

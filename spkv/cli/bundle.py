@@ -7,9 +7,7 @@ from spkv.cli.stage import Stage, header
 
 
 @click.command(cls=Stage)
-@click.option(
-    "--calibration", type=INPUT, help="From `spkv train-fusion`, with one weight per branch. `verify` needs it."
-)
+@click.option("--calibration", type=INPUT, help="From `spkv train-fusion`, with one weight per branch.")
 @click.option("--t-cohort", type=INPUT, help="Features or vectors to enrol as a T-norm cohort.")
 @click.option("--z-cohort", type=INPUT, help="Features or vectors for Z-norm; with --t-cohort, S-norm.")
 @click.option("--top", type=click.IntRange(2), help="Adaptive: use only the N highest cohort scores.")
@@ -23,7 +21,7 @@ def command(
     parts: tuple[Path, ...],
     output: Path,
 ) -> str:
-    """Pack trained models into one file for `verify`, `enroll`, `identify` and `apply`. Recipes do this for you.
+    """Pack trained models into one file for `spkv calibrate` to finish. Recipes do this for you.
 
     The parts of one branch are, in order: any features (for their front end), an expansion and
     transforms, then a back end, `cosine`, or any adapted GMMs. Or the parts are system files, to be fused.
@@ -54,4 +52,4 @@ def command(
             f"{calibration}: needs the logistic method and one score list for each of {len(branches)} branches"
         )
     write_model(output, header("system", fingerprint(branches), lineage), System(branches, fusion))
-    return f"{lineage}{'' if fusion else ', not calibrated'}"
+    return f"{lineage}; next, `spkv calibrate` fits it to your audio"

@@ -38,13 +38,14 @@ def command(
     from spkv.io.kaldi import write_ark
     from spkv.io.lists import read_ids
     from spkv.io.npz import write_npz
-    from spkv.io.scores import read_scores, write_scores
+    from spkv.io.scores import read_shards, write_scores
     from spkv.io.writer import write_items
 
     if not outside_reader(inputs[0]) and Archive(inputs[0]).kind == "scores":
         if len(inputs) > 1 or ids:
             raise click.UsageError("scores are copied whole, from one directory of shards")
-        write_scores(output, scores := read_scores(inputs[0]))
+        scores, decisions = read_shards(inputs[0])
+        write_scores(output, scores, decisions)
         return f"{len(scores):,} scores"
     streams = [open_stream(path, tag) for path in inputs]
     made, shared, suffix = streams[0].header, streams[0].shared, output.suffix.lower()

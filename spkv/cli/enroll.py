@@ -5,6 +5,7 @@ import click
 from spkv.cli import options
 from spkv.cli.options import INPUT, OUTPUT
 from spkv.cli.stage import Stage, header
+from spkv.features.presets import ENOUGH_SPEECH
 
 
 @click.command(cls=Stage)
@@ -30,13 +31,17 @@ def command(
     Example:
       spkv enroll --name alice exp/system.h5 a.wav speakers.h5
     """
+    from spkv.deploy.judging import doubt_about
     from spkv.deploy.speakers import add_speaker
     from spkv.deploy.verifier import Verifier
 
     if not name.strip() or not name.isprintable():
         raise click.UsageError("--name must be printable text")
     verifier = Verifier(system, None, min_speech, channel)
-    heard, made = verifier.listen(audio), verifier.header
+    (heard,), made = verifier.listen(audio, least=ENOUGH_SPEECH), verifier.header
+    speaker = verifier.enroll(heard)
     attributes = header("speakers", made.fingerprint, made.lineage, made.fingerprint)
-    count = add_speaker(speakers, attributes, verifier, system, name, verifier.enroll(heard), replace)
+    count = add_speaker(speakers, attributes, verifier, system, name, speaker, replace)
+    if doubt := doubt_about(speaker.conditions, 0):
+        click.echo(f"note: the enrolment {doubt}, so answers about {name} may be unsure", err=True)
     return f"{name}, from {sum(own.seconds for own in heard):.1f} s of speech; {count:,} enrolled in all"

@@ -38,5 +38,7 @@ def command(decisions: bool, fusion: Path, scores: tuple[Path, ...], output: Pat
     longest = max(range(len(lists)), key=lambda i: len(lists[i]))
     table = np.column_stack([own.values_for(lists[longest], path, scores[longest]) for own, path in zip(lists, scores)])
     fused = replace(lists[longest], values=file.model.apply(table))
-    write_scores(output, fused, file.model.threshold if decisions else None)
+    write_scores(
+        output, fused, np.where(fused.values >= file.model.threshold, "accept", "reject") if decisions else None
+    )
     return f"{len(fused):,} trials"

@@ -29,7 +29,7 @@ def command(
     speakers: Path,
     audio: Path,
 ) -> None:
-    """Rank the enrolled speakers for a recording, and name the first or answer "none of these".
+    """Rank the enrolled speakers for a recording, and name the first, or answer "none of these" or "unsure".
 
     The target prior is shared among the N speakers, so the threshold is that of `verify` plus ln N.
 
@@ -42,19 +42,28 @@ def command(
     from spkv.scoring.metrics import Costs
 
     verifier = Verifier(system, Costs(*costs) if costs else None, min_speech, channel)
-    names, models = read_speakers(speakers, verifier, system)
-    (heard,) = verifier.listen([audio])
-    ranking = sorted(zip(names, verifier.llrs(models, heard).tolist()), key=lambda entry: -entry[1])[:top]
-    threshold = verifier.costs.bayes_threshold + math.log(len(names))
-    answer = ranking[0][0] if ranking[0][1] >= threshold else None
+    names, enrolled = read_speakers(speakers, verifier, system)
+    ((heard,),) = verifier.listen([audio])
+    judgement, threshold = verifier.compare(enrolled, heard), verifier.costs.bayes_threshold + math.log(len(names))
+    ranking = sorted(zip(names, judgement.llrs.tolist()), key=lambda entry: -entry[1])[:top]
+    closest = int(judgement.trusting.argmax())  # doubt about the closest speaker must not hand the answer to the next
+    decision = str(judgement.decisions(threshold)[closest])
+    answer = names[closest] if decision == "accept" else None
+    reason = judgement.reason(closest, f"The enrolment of {names[closest]}") if decision == "unsure" else None
     if as_json:
         facts = {
             "speaker": answer,
+            "decision": decision,
+            "reason": reason,
+            "caveat": verifier.caveat,
             "threshold": threshold,
             "costs": asdict(verifier.costs),
             "test_seconds": heard.seconds,
         }
         click.echo(json.dumps(facts | {"ranking": [{"speaker": name, "llr": llr} for name, llr in ranking]}, indent=2))
     else:
-        click.echo(f"{answer or 'none of these'} (threshold {threshold:+.2f}, {heard.seconds:.1f} s of speech)")
+        title = answer or ("unsure" if reason else "none of these")
+        click.echo(f"{title} (threshold {threshold:+.2f}, {heard.seconds:.1f} s of speech)")
         click.echo("\n".join(f"{llr:+8.2f}  {name}" for name, llr in ranking))
+        for sentence in filter(None, (reason, verifier.caveat)):
+            click.echo(sentence, err=True)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spkv.features.presets import MIN_SPEECH
 from spkv.io.shards import Job
 
 if TYPE_CHECKING:
@@ -171,5 +170,8 @@ drop_missing = click.option(
     "--drop-missing", is_flag=True, help="Leave out, and count, what lacks a recording or a score."
 )
 min_speech = click.option(
-    "--min-speech", type=Number(0), default=MIN_SPEECH, help="Refuse a recording with fewer seconds of speech."
+    "--min-speech",
+    type=Number(0),
+    default=0.0,
+    help="Refuse a test, or a whole enrolment, with fewer seconds of speech.",
 )

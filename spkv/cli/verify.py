@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Say whether the speaker of the ENROLMENT audio files is the one in TEST, and how sure that is.
 
-    The status is 0 for either answer, and 1 if a file cannot be judged.
+    The answer is accept, reject or unsure, with status 0. A file that is unreadable or has no speech gives status 1.
 
     \b
     Example:
@@ -39,5 +39,4 @@ def command(
     from spkv.scoring.summary import describe_verdict
 
     verdict = asdict(Verifier(system, Costs(*costs) if costs else None, min_speech, channel).verify(enrolment, test))
-    verdict["decision"] = "accept" if verdict["accept"] else "reject"
     click.echo(json.dumps(verdict, indent=2) if as_json else describe_verdict(verdict))

@@ -5,7 +5,7 @@ from pathlib import Path
 from spkv.corpora.split import Corpus, split
 from spkv.errors import DataError
 from spkv.io.datadir import DataSet, Labels, read_labels, read_sexes
-from spkv.io.sources import read_data, read_folder, safe_id
+from spkv.io.sources import Recording, read_data, read_folder, safe_id
 
 
 def read_tree(folder: Path) -> DataSet:
@@ -25,6 +25,17 @@ def read_tree(folder: Path) -> DataSet:
     if (folder / "spk2gender").exists():
         data.labels.sexes = read_sexes(folder / "spk2gender")
     return data
+
+
+def read_any(path: Path, recordings: list[Recording]) -> DataSet:
+    """The recordings of any DATA with their speakers. Where nothing names those, each recording has its own."""
+    if (path / "utt2spk").exists() or (path / "spk2utt").exists():
+        labels = read_labels(path)
+        labels.require([recording.id for recording in recordings], path, path)
+        return DataSet(recordings, labels)
+    if path.is_dir() and not (path / "wav.scp").exists() and any("/" in recording.id for recording in recordings):
+        return read_tree(path)
+    return DataSet(recordings, Labels({recording.id: recording.id for recording in recordings}))
 
 
 def prepare(folder: Path, seed: int) -> Corpus:

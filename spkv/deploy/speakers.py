@@ -8,21 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.deploy.verifier import Verifier
+from spkv.deploy.verifier import Enrolled, Verifier
 from spkv.errors import DataError
+from spkv.features.presets import ENOUGH_SPEECH
 from spkv.flow.enrolment import join_rows
 from spkv.io.archive import Archive
 from spkv.io.header import Header
 from spkv.io.writer import write_model
-from spkv.protocols import Rows, select
+from spkv.protocols import select
 
 
-def read_speakers(path: Path, verifier: Verifier, system: Path) -> tuple[list[str], tuple[Rows, ...]]:
-    """The names, and each branch's models."""
+def read_speakers(path: Path, verifier: Verifier, system: Path) -> tuple[list[str], Enrolled]:
     file = Archive(path, "speakers")
     if file.header.accepts != verifier.header.fingerprint:
         raise DataError(f"{path}: its speakers were enrolled with another system than {system}; enrol them again")
-    return [name.decode() for name in file.model["names"].tolist()], file.model["models"]
+    names = [name.decode() for name in file.model["names"].tolist()]
+    enough = {"seconds": np.full(len(names), ENOUGH_SPEECH)}  # for files from before conditions were kept
+    return names, Enrolled(file.model["models"], file.model.get("conditions", enough))
 
 
 @contextmanager
@@ -38,16 +40,16 @@ def _alone(path: Path) -> Iterator[None]:
 
 
 def add_speaker(
-    path: Path, header: Header, verifier: Verifier, system: Path, name: str, models: tuple[Rows, ...], replace: bool
+    path: Path, header: Header, verifier: Verifier, system: Path, name: str, speaker: Enrolled, replace: bool
 ) -> int:
     """Returns the number of speakers now in the file."""
     with _alone(path.resolve()):
-        names, stored = read_speakers(path, verifier, system) if path.exists() else ([], ())
+        names, stored = read_speakers(path, verifier, system) if path.exists() else ([], speaker)
         if name in names and not replace:
             raise DataError(f"{path}: {name} is already enrolled; --replace enrols anew, from the files given now")
         others = np.flatnonzero([other != name for other in names])
-        if len(others):
-            models = tuple(join_rows([select(old, others), new]) for old, new in zip(stored, models))
+        pairs = zip((stored.conditions, *stored.models), (speaker.conditions, *speaker.models))
+        conditions, *models = (join_rows([select(old, others), new]) for old, new in pairs)
         encoded = np.array([names[i].encode() for i in others] + [name.encode()])
-        write_model(path, header, {"names": encoded, "models": models})
+        write_model(path, header, {"names": encoded, "models": tuple(models), "conditions": conditions})
     return len(encoded)

@@ -56,19 +56,30 @@ def reverberate(samples: Array, rate: int, rng: Generator) -> Array:
     return _convolve(samples, response)
 
 
+def band_pass(samples: Array, rate: int, low: float, high: float, ripple: Array | float = 1.0) -> Array:
+    hz = np.linspace(1, rate / 2, 129)
+    return _convolve(samples, _response(ripple / np.sqrt((1 + (low / hz) ** 8) * (1 + (hz / high) ** 60))))
+
+
 def handset(samples: Array, rate: int, rng: Generator) -> Array:
     """A random band (from 50-400 Hz to 75-100% of the top frequency) with a ripple of about 5 dB."""
-    hz = np.linspace(1, rate / 2, 129)
-    low, high = rng.uniform(50, 400), rate / 2 * rng.uniform(0.75, 1.0)
-    band = 1 / np.sqrt((1 + (low / hz) ** 8) * (1 + (hz / high) ** 60))
-    return _convolve(samples, _response(band * _ripple(rng, 5)))
+    return band_pass(samples, rate, rng.uniform(50, 400), rate / 2 * rng.uniform(0.75, 1.0), _ripple(rng, 5))
+
+
+def coloured_noise(length: int, slope: float, source: Generator, ripple: Array | float = 1.0) -> Array:
+    """`slope` is 0 for white and 1 for brown."""
+    return _convolve(source.standard_normal(length, np.float32), _response(ripple * np.arange(2.0, 131) ** -slope))
+
+
+def mix(samples: Array, noise: Array, decibels: float) -> Array:
+    """With the noise that far below the signal."""
+    return samples + noise * np.float32(samples.std() / noise.std() * 10 ** (-decibels / 20))
 
 
 def add_noise(samples: Array, rng: Generator, source: Generator) -> Array:
     """Noise from white to brown, 10 to 30 dB below the signal. `rng` picks its kind and `source` its samples."""
-    colour = _ripple(rng, 4) * np.arange(2, 131) ** -rng.uniform(0, 1)
-    noise = _convolve(source.standard_normal(len(samples), np.float32), _response(colour))
-    return samples + noise * np.float32(samples.std() / noise.std() * 10 ** (-rng.uniform(10, 30) / 20))
+    ripple, slope = _ripple(rng, 4), rng.uniform(0, 1)
+    return mix(samples, coloured_noise(len(samples), slope, source, ripple), rng.uniform(10, 30))
 
 
 def augment(samples: Array, rate: int, rng: Generator) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-MIN_SPEECH = 2.0  # seconds that a deployed system needs of a recording
+ENOUGH_SPEECH = 1.0  # seconds, in a test or in all of an enrolment; with less, the answer is unsure
 
 _WIDE = {"window_ms": 25, "low_hz": 0, "high_hz": 4000}
 

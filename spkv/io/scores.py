@@ -12,38 +12,40 @@ from spkv.protocols import Array
 
 
 def read_scores(path: Path) -> Trials:
-    if not (path.is_dir() or is_hdf5(path)):
-        return read_score_list(path)
+    return read_shards(path)[0] if path.is_dir() or is_hdf5(path) else read_score_list(path)
+
+
+def read_shards(path: Path) -> tuple[Trials, Array | None]:
+    """The scores, and their decisions if the jobs wrote any."""
     from spkv.io.archive import Archive
 
     shards = [Archive(file).model for file in Archive(path, "scores").files]
     order = np.argsort(np.concatenate([shard["places"] for shard in shards]))
-    models, tests = ([name.decode() for name in shards[0][side].tolist()] for side in ("models", "tests"))
-    columns = (
-        np.concatenate([shard[name] for shard in shards])[order] for name in ("model_index", "test_index", "scores")
-    )
     if not len(order):
         raise DataError(f"{path}: holds no scores")
-    return Trials(models, tests, *columns).compact()
+
+    def column(name: str) -> Array:
+        return np.concatenate([shard[name] for shard in shards])[order]
+
+    models, tests = ([name.decode() for name in shards[0][side].tolist()] for side in ("models", "tests"))
+    scores = Trials(models, tests, column("model_index"), column("test_index"), column("scores")).compact()
+    return scores, column("decisions") if "decisions" in shards[0] else None
 
 
-def write_scores(path: Path, scores: Trials, threshold: float | None = None) -> None:
-    """With a threshold, each line ends with its decision."""
+def write_scores(path: Path, scores: Trials, decisions: Array | None = None) -> None:
     with text_output(path) as file:
-        if threshold is None:
+        if decisions is None:
             write_lines(file, scores, "%.9g", scores.values)
         else:
-            write_lines(
-                file, scores, "%.9g %s", scores.values, np.where(scores.values >= threshold, "accept", "reject")
-            )
+            write_lines(file, scores, "%.9g %s", scores.values, decisions.astype(str))
 
 
-def save_scores(path: Path, header: Header, scores: Trials, places: Array) -> None:
+def save_scores(path: Path, header: Header, scores: Trials, places: Array, decisions: Array | None = None) -> None:
     """A job's shard, whose trials are at `places` in the whole list; or text if there is no job."""
     if not header.job:
-        return write_scores(path, scores)
+        return write_scores(path, scores, decisions)
     from spkv.io.writer import write_model
 
     names = {side: np.array([name.encode() for name in getattr(scores, side)]) for side in ("models", "tests")}
     columns = {"model_index": scores.model, "test_index": scores.test, "scores": scores.values, "places": places}
-    write_model(path, header, names | columns)
+    write_model(path, header, names | columns | {"decisions": decisions})

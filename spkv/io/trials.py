@@ -119,7 +119,11 @@ def _places(header: list[str], columns: list[list[str]], value: str) -> tuple[in
             return model, test, named[0] if named else 0
     if len(columns) == 2 and value == "trial":
         return 0, 1, 0
-    if len(columns) == 4 and value == "score" and {*columns[3]} <= {"accept", "reject", "target", "nontarget"}:
+    if (
+        len(columns) == 4
+        and value == "score"
+        and {*columns[3]} <= {"accept", "reject", "unsure", "target", "nontarget"}
+    ):
         return 0, 1, 2
     if len(columns) != 3:
         return None

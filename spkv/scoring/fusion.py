@@ -22,13 +22,16 @@ class Fusion:
         return scores @ self.weights + self.bias
 
 
-def logistic_regression(inputs: Array, labels: Array, weights: Array) -> Array:
-    """Coefficients, then the intercept, that minimise the weighted cross-entropy with `labels` in [0, 1]."""
+def logistic_regression(inputs: Array, labels: Array, weights: Array, penalties: Array | float = 0.0) -> Array:
+    """Coefficients, then the intercept, that minimise the weighted cross-entropy with `labels` in [0, 1].
+
+    `penalties` hold each standardised coefficient towards zero.
+    """
     mean, deviation = inputs.mean(axis=0), inputs.std(axis=0)
     deviation[deviation == 0] = 1
     design = np.column_stack([(inputs - mean) / deviation, np.ones(len(inputs))])
     weights = weights / weights.sum()
-    ridge = 1e-9 * np.eye(design.shape[1])  # for systems that repeat each other
+    ridge = np.diag(np.append(np.zeros(len(mean)) + penalties, 0) + 1e-9)  # a little, for inputs that repeat each other
 
     def loss(at: Array) -> float:
         logits = design @ at
@@ -49,7 +52,7 @@ def logistic_regression(inputs: Array, labels: Array, weights: Array) -> Array:
     return np.append(slopes, solution[-1] - slopes @ mean)
 
 
-def _logistic(scores: Array, is_target: Array, costs: Costs) -> Fusion:
+def logistic_fusion(scores: Array, is_target: Array, costs: Costs, penalties: Array | float = 0.0) -> Fusion:
     """Each class is weighted as the costs weigh it; the prior log-odds that this brings are then removed.
 
     Each class also lends one trial's weight to the other, so that scores which separate perfectly
@@ -60,7 +63,8 @@ def _logistic(scores: Array, is_target: Array, costs: Costs) -> Fusion:
         weight * np.where(own, 1, 1 / counts) / (own.sum() + 1)
         for weight, own in zip(costs.weights, (is_target, ~is_target))
     )
-    solution = logistic_regression(scores, as_target / (as_target + as_nontarget), as_target + as_nontarget)
+    both = as_target + as_nontarget
+    solution = logistic_regression(scores, as_target / both, both, penalties)
     return Fusion(solution[:-1], float(solution[-1]) + costs.bayes_threshold, costs.bayes_threshold, costs, True)
 
 
@@ -84,7 +88,7 @@ def _lowest_dcf(scores: Array, is_target: Array, costs: Costs) -> Fusion:
 
 def train_fusion(scores: Array, is_target: Array, costs: Costs, method: str) -> Fusion:
     require_both(is_target)
-    return {"logistic": _logistic, "min-dcf": _lowest_dcf}[method](scores, is_target, costs)
+    return (logistic_fusion if method == "logistic" else _lowest_dcf)(scores, is_target, costs)
 
 
 def cross_fitted(
@@ -99,5 +103,5 @@ def cross_fitted(
         if not 0 < is_target[seen].sum() < seen.sum():
             raise DataError("too few speakers with target trials to cross-fit the fusion")
         held = (low == pair[0]) & (high == pair[1])
-        fused[held] = _logistic(scores[seen], is_target[seen], costs).apply(scores[held])
+        fused[held] = logistic_fusion(scores[seen], is_target[seen], costs).apply(scores[held])
     return fused

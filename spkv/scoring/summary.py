@@ -42,11 +42,32 @@ def describe(figures: dict[str, Any]) -> str:
 def describe_verdict(verdict: dict[str, Any]) -> str:
     llr = verdict["llr"]
     odds = f"{math.exp(abs(llr)):,.1f} times" if abs(llr) < math.log(1e4) else "over 10,000 times"
+    answers = {"accept": "same speaker", "reject": "not shown to be the same", "unsure": "cannot tell"}
     return "\n".join(
         [
-            f"decision   {'same speaker (accept)' if verdict['accept'] else 'not shown to be the same (reject)'}",
+            f"decision   {answers[verdict['decision']]} ({verdict['decision']})",
             f"LLR        {llr:+.2f}: {odds} likelier if the speakers {'are the same' if llr > 0 else 'differ'}",
             f"threshold  {verdict['threshold']:+.2f}, for costs {describe_costs(verdict['costs'])}",
             f"speech     {verdict['enrolment_seconds']:.1f} s enrolled, {verdict['test_seconds']:.1f} s tested",
+            *(f"{name:<10} {verdict[name]}" for name in ("reason", "caveat") if verdict[name]),
+        ]
+    )
+
+
+def describe_rates(rates: dict[str, Any]) -> str:
+    """The result of `spkv calibrate`."""
+
+    def rate(name: str, pairs: str) -> str:
+        if not (own := rates[name]):
+            return "not measured: too few speakers" + " have two sessions" * (name == "misses")
+        return f"{own['rate']:.2%} of {own['trials']:,} {pairs}; likely under {own['upper']:.1%} for other speakers"
+
+    return "\n".join(
+        [
+            f"speakers       {rates['speakers']:,}, of whom {rates['repeated']:,} have two or more sessions",
+            f"threshold      {rates['threshold']:+.2f}, for costs {describe_costs(rates['costs'])}",
+            f"misses         {rate('misses', 'true pairs')}",
+            f"false accepts  {rate('false_accepts', 'pairs of strangers')}",
+            "Rates are cross-validated by speaker, on whole recordings. An unsure answer counts as a rejection.",
         ]
     )

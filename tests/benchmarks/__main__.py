@@ -19,6 +19,7 @@ PARTS = {
     "threads": "two threads against one",
     "sweep": "other sizes, through the command line",
     "systems": "every system and stage, in seconds and peak MB",
+    "robustness": "deployed systems on audio unlike their own; bold figures miss their limit",
     "scale": "the thesis's full size, and ten times libritel's",
 }
 

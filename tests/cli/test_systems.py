@@ -10,7 +10,7 @@ import pytest
 
 from spkv import api
 from spkv.io.sources import read_data
-from tests.helpers import assert_same_scores, refusal, run_recipe, scores_of, spkv, voice, write, write_audio
+from tests.helpers import assert_same_scores, refusal, run_recipe, scores_of, spkv, write
 
 
 @pytest.fixture
@@ -23,7 +23,8 @@ def check_against_the_recipe(exp, name, corpus, audio):
     for trial in list(expected)[::100]:
         verdict = json.loads(spkv("verify --json", exp / "system.h5", *(audio[own] for own in trial.split())).stdout)
         assert verdict["llr"] == pytest.approx(expected[trial], abs=2e-3)
-        assert verdict["decision"] == ("accept" if verdict["llr"] >= np.log(9.9) else "reject")
+        assert (verdict["decision"] == "accept") == verdict["accept"] == (verdict["llr"] >= np.log(9.9))
+        assert (verdict["decision"] == "unsure") == bool(verdict["reason"])
     lists = "--enroll", corpus / "eval/enroll", "--trials", corpus / "eval/trials"
     for job in "1/2", "2/2":
         spkv("apply", exp / "system.h5", corpus / "eval", *lists, "--job", job, "llrs")
@@ -55,16 +56,6 @@ def test_several_enrolment_files_and_other_costs(experiment, corpus, audio):
     assert verdict.llr == pytest.approx(scores_of("out")[f"m {third}"], abs=1e-3) and verdict.threshold == 0
     assert 4 < verdict.enrolment_seconds < 10 and 2 < verdict.test_seconds < 5
     assert "threshold  +2.29" in spkv("verify", experiment / "system.h5", audio[first], audio[second]).stdout
-
-
-def test_too_little_speech_is_refused(experiment):
-    system = experiment / "system.h5"
-    write_audio("d/short.wav", voice(1.5))
-    write_audio("d/long.wav", voice(6))
-    assert "short.wav: too little speech" in refusal("verify", system, "d/long.wav d/short.wav")
-    assert "too little speech" in refusal("apply", system, "d out")
-    spkv("apply --skip-bad", system, "d out")
-    assert list(scores_of("out")) == ["long long"] and "short" in Path("out.skipped").read_text()
 
 
 def test_enroll_and_identify(experiment, audio):
