@@ -59,7 +59,7 @@ class Extraction(Stage):
 @click.option("--deltas", type=click.IntRange(0, 2), help="Orders of derivatives.")
 @click.option("--delta-window", type=click.IntRange(1, 50), help="Frames on each side of a delta.")
 @click.option("--delta-energy/--no-delta-energy", default=None, help="Add the log energy's derivatives.")
-@click.option("--vad/--no-vad", default=None, help="Drop silence.")
+@click.option("--vad/--no-vad", default=None, help="Keep only the speech.")
 @click.option("--normalise", type=click.Choice(["mvn", "mean", "warp", "none"]), help="Per recording.")
 @click.option("--warp-frames", type=click.IntRange(3, 10001), help="Window of feature warping; odd.")
 @click.option("--augment", type=click.IntRange(0, 100), default=0, help="Add N distorted copies, ID#copy1 and so on.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from spkv.corpora.split import by_speaker, of_speakers, thinned
 from spkv.deploy.domain import Domain, Familiar, References, pooled
-from spkv.deploy.evidence import FOLDS, Audition, Evidence
+from spkv.deploy.evidence import Audition, Evidence
 from spkv.deploy.judging import judge
 from spkv.deploy.references import make_references, with_weights
 from spkv.deploy.system import System
@@ -17,13 +17,13 @@ from spkv.io.datadir import DataSet
 from spkv.parallel import thread_each
 from spkv.protocols import Array, Rows, select
 from spkv.scoring.calibration import Examples, fit_calibration
-from spkv.scoring.familiarity import fit_region
+from spkv.scoring.familiarity import FOLDS, Region, fit_region
 from spkv.scoring.metrics import Costs
 
-MOST_RECORDINGS = 600
+MOST_RECORDINGS = 400
 PER_SPEAKER = 16
 MOST_REPEATED = 100  # speakers with several sessions
-MOST_OTHERS = 200
+MOST_OTHERS = 100
 FEWEST_UNLABELLED = 10  # people
 FEWEST_DEGRADED = 100  # versions of a kind; fewer give a region so vague that it would pass anything
 
@@ -61,7 +61,7 @@ def chosen_recordings(data: DataSet) -> DataSet:
 
 
 def _fit_familiar(rows: Rows) -> Familiar:
-    kinds, regions = kind_of(rows["channel"]), []
+    kinds, regions = kind_of(rows["channel"]), list[tuple[Region, Region]]()
     for own in (select(rows, np.flatnonzero(kinds == kind)) for kind in np.unique(kinds)):
         if not regions or (len(own["speaker"]) >= FEWEST_DEGRADED and len(set(own["speaker"])) > 1):
             by_traits, by_probes = (
@@ -125,6 +125,7 @@ def calibrate(system: System, audition: Audition, costs: Costs, only: str, repor
     system = replace(system, domain=None)
     cohort = audition.cohort(system)
     system = with_weights(system, cohort, costs)
-    evidence, references = audition.gather(system, cohort, report), make_references(system, cohort)
+    references = make_references(system, cohort)
+    evidence = audition.gather(system, references, cohort, report)
     domain = fit_domain(evidence, np.ones(len(evidence.rows["speaker"]), bool), references, costs)
     return replace(system, domain=replace(domain, only=only)), cross_validate(evidence, references, costs)

@@ -10,7 +10,6 @@ from spkv.scoring.calibration import Calibration
 from spkv.scoring.familiarity import Region
 
 CAUSES = (*traits.GROUPS, "codec, distortion or kind of voice")
-COHORT_QUANTILES = (0.5, 0.6, 0.7, 0.8)  # short of the top, where a cohort member may be the speaker
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,20 @@ class Familiar:
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """Models that every recording is scored against: those of the probes, then a cohort of real speakers."""
+    """Models that every recording is scored against: each panel's probes, then a cohort of real speakers."""
 
     models: tuple[Rows, ...]  # for each branch
+    panels: int
     probes: int
+
+    def summary(self, scores: Array, strangers: Array | slice) -> Rows:
+        """Of scores (recordings, models). Extremes are left out, since a panel or the cohort may hold the speaker."""
+        probed, cohort = np.split(scores, [self.panels * self.probes], axis=1)
+        probed = probed.reshape(len(scores), self.panels, self.probes)
+        return {
+            "probes": np.quantile(probed[:, :, 1:] - probed[:, :, :1], (0.25, 0.5, 0.75), axis=1).mean(axis=0),
+            "cohort": np.quantile(cohort[:, strangers], (0.5, 0.6, 0.7, 0.8), axis=1).mean(axis=0),
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ import numpy as np
 
 from spkv.corpora.split import by_speaker, thinned
 from spkv.deploy.domain import References
-from spkv.deploy.references import Member, make_member, make_references
+from spkv.deploy.references import Member, make_member
 from spkv.deploy.store import Batch, stored
-from spkv.deploy.system import System
+from spkv.deploy.system import Heard, System
 from spkv.deploy.versions import WHOLE, Plan, Version, plan_trials, versions
 from spkv.errors import DataError
 from spkv.features.augment import generator
 from spkv.features.presets import ENOUGH_SPEECH
-from spkv.flow.batches import Report
+from spkv.flow.batches import Report, expect_frames
 from spkv.flow.extraction import fault, unusable_error
 from spkv.io.audio import decode
 from spkv.io.datadir import DataSet
@@ -25,7 +25,6 @@ from spkv.protocols import Array, Rows
 LONGEST = 600  # seconds taken from each recording
 COHORT = 60  # recordings
 PER_CHANNEL = 20  # recordings
-FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,8 @@ class Audition:
             raise DataError("\n  ".join(["fewer than two speakers have usable recordings:", *faults]))
         return members
 
-    def _speaker(
-        self, system: System, references: References, number: int, recordings: list[Recording]
-    ) -> tuple[Batch, list[str]]:
+    def _hear(self, system: System, number: int, recordings: list[Recording]) -> tuple[list[Heard], Rows, list[str]]:
+        """The versions of one speaker's recordings, what each is, and the unusable recordings."""
         labels, speaker = self.data.labels, self.data.labels.speakers[recordings[0].id]
         samples, faults = self._read(system, recordings)
         usable = sorted(samples, key=lambda recording: labels.session(recording.id))
@@ -91,21 +89,20 @@ class Audition:
             except DataError as error:
                 if version.cut == WHOLE and not version.channel:
                     faults.append(fault(usable[version.source], error))
-        if not heard:
-            return ([], [], {}), faults
-        items, columns = system.represent(heard), zip((*Version._fields[1:], "speaker", "sex"), np.array(marks).T)
-        return ([speaker] * len(heard), items, system.facts(heard, items, references) | dict(columns)), faults
+        return heard, dict(zip((*Version._fields[1:], "speaker", "sex"), np.array(marks).T)), faults
 
-    def gather(self, system: System, cohort: list[Member], report: Report) -> Evidence:
-        """Each speaker meets references made without them, as a new speaker will."""
-        fold = {speaker: i % FOLDS for i, speaker in enumerate(dict.fromkeys(member.speaker for member in cohort))}
-        others = ([member for member in cohort if fold[member.speaker] != i] for i in range(min(FOLDS, len(fold))))
-        references = list(thread_map(lambda members: make_references(system, members), others))
+    def gather(self, system: System, references: References, cohort: list[Member], report: Report) -> Evidence:
+        frames = 3 * len(self.data.recordings) * float(np.mean([len(member.heard.frames[0]) for member in cohort]))
+        expect_frames((*system.branches[0].mappings, system.branches[0].enroller)[0], frames * len(system.branches))
         speakers = list(by_speaker(self.data).items())
 
         def work(number: int) -> tuple[Batch, list[str]]:
             speaker, recordings = speakers[number]
-            return self._speaker(system, references[fold.get(speaker, number % len(references))], number, recordings)
+            heard, marks, faults = self._hear(system, number, recordings)
+            if not heard:
+                return ([], [], {}), faults
+            items, strangers = system.represent(heard), np.array([member.speaker != speaker for member in cohort])
+            return ([speaker] * len(heard), items, system.facts(heard, items, references, strangers) | marks), faults
 
         def batches() -> Iterator[Batch]:
             for (_, recordings), (batch, faults) in zip(speakers, thread_map(work, range(len(speakers)))):

@@ -11,11 +11,14 @@ from spkv.deploy.system import Heard, System
 from spkv.errors import DataError
 from spkv.features.probes import PROBES
 from spkv.features.speech import find_speech
+from spkv.flow.enrolment import join_rows
+from spkv.parallel import thread_map
 from spkv.protocols import Array, Items, Rows
 from spkv.scoring.fusion import Fusion
 from spkv.scoring.metrics import Costs
 
 PROBE_SECONDS = 6  # of each cohort recording
+PANELS = 5  # of different speakers
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,19 @@ def _one_model_each(system: System, heard: list[Heard]) -> tuple[tuple[Rows, ...
 
 
 def make_references(system: System, cohort: list[Member]) -> References:
-    """A probe is one model of all the members' pieces, in which their voices average out."""
-    probes = [
-        replace(pieces[0], frames=list(map(np.concatenate, zip(*(piece.frames for piece in pieces)))))
-        for pieces in zip(*(member.probed for member in cohort))
-    ]
-    return References(_one_model_each(system, probes + [member.heard for member in cohort])[0], len(probes))
+    """A probe is one model of the pieces of a whole panel, in which their voices average out."""
+    speakers = list(dict.fromkeys(member.speaker for member in cohort))
+    panels = [[own for own in cohort if own.speaker in speakers[i::PANELS]] for i in range(min(PANELS, len(speakers)))]
+
+    def probes(panel: list[Member]) -> list[Heard]:
+        return [
+            replace(pieces[0], frames=list(map(np.concatenate, zip(*(piece.frames for piece in pieces)))))
+            for pieces in zip(*(member.probed for member in panel))
+        ]
+
+    groups = [*map(probes, panels), [member.heard for member in cohort]]
+    parts = thread_map(lambda heard: _one_model_each(system, heard)[0], groups)
+    return References(tuple(join_rows(list(own)) for own in zip(*parts)), len(panels), len(PROBES))
 
 
 def with_weights(system: System, cohort: list[Member], costs: Costs) -> System:

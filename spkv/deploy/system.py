@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from soxr import resample
 
-from spkv.deploy.domain import COHORT_QUANTILES, Domain, References
+from spkv.deploy.domain import Domain, References
 from spkv.errors import DataError
 from spkv.features.frontend import NO_SPEECH, FrontEnd
 from spkv.features.speech import find_speech
@@ -126,15 +126,15 @@ class System:
         assert self.calibration
         return self.calibration.apply(scores)
 
-    def facts(self, heard: Sequence[Heard], items: list[Items], references: References) -> Rows:
-        """What a domain is fitted to, and judges recordings by."""
-        scores, count = self.fuse(self.scores(references.models, items)), references.probes
-        return {
+    def facts(
+        self, heard: Sequence[Heard], items: list[Items], references: References, strangers: Array | slice = slice(None)
+    ) -> Rows:
+        """What a domain is fitted to, and judges recordings by. `strangers` picks among the cohort."""
+        measured = {
             "seconds": np.array([own.seconds for own in heard]),
             "traits": np.array([own.traits for own in heard]),
-            "probes": scores[:, 1:count] - scores[:, :1],
-            "cohort": np.quantile(scores[:, count:], COHORT_QUANTILES, axis=1).mean(axis=0),
         }
+        return measured | references.summary(self.fuse(self.scores(references.models, items)), strangers)
 
     def conditions(self, heard: Sequence[Heard], items: list[Items]) -> Rows:
         if not self.domain:

@@ -12,7 +12,7 @@ from spkv.protocols import Array, Rows
 
 SHORTEST_PIECE = 1.5  # seconds
 LONGEST_JOIN = 180  # seconds
-SENTENCE = 15  # seconds; shorter recordings are all joined to others, and a third of the longer ones
+SENTENCE = 15  # seconds; shorter recordings are all joined to others, and a fifth of the longer ones
 MOST_FILES = 10  # in an enrolment
 MOST_MODELS = 2000
 STRANGERS = 12_000  # trials of each sort, at most
@@ -61,7 +61,7 @@ def versions(
             others = [other for other in others if sessions[other] == sessions[number]]
         lengths = np.cumsum([len(recordings[other]) for other in others[: rng.integers(2, 9)]])
         others = others[: np.searchsorted(lengths, LONGEST_JOIN * rate, side="right")]
-        if len(others) > 1 and (len(samples) < SENTENCE * rate or number % 3 == 0):
+        if len(others) > 1 and (len(samples) < SENTENCE * rate or number % 5 == 0):
             bits = sum({1 << sessions[other] for other in others})
             made.append(Version(np.concatenate([recordings[other] for other in others]), bits, number, JOINED))
         yield from made

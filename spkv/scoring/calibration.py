@@ -38,13 +38,8 @@ def stranger_terms(model: Rows, test: Rows) -> Array:
     heard = np.sqrt(enrolled * tested)
     terms = [np.ones(len(heard)), enrolled, tested, heard, _filled(model["seconds"], 3), _filled(test["seconds"], 3)]
     terms += [enrolled * tested, alone, alone * heard, np.sqrt(alone), np.sqrt(alone) * enrolled]
-    terms += [
-        model["cohort"],
-        model["cohort"] * tested,
-        model["cohort"] * alone,
-        test["cohort"],
-        test["cohort"] * enrolled,
-    ]
+    terms += [model["cohort"], model["cohort"] * tested, model["cohort"] * alone]
+    terms += [test["cohort"], test["cohort"] * enrolled]
     for ours, theirs in zip(_losses(model), _losses(test)):
         terms += [ours, theirs, ours * theirs, ours * theirs * heard]
     shared = np.vecdot(model["channel"], test["channel"]) / model["channel"].shape[1]
@@ -69,13 +64,14 @@ class Calibration:
     offset: Array
 
     def standardised(self, scores: Array, model: Rows, test: Rows) -> Array:
-        return (scores - stranger_terms(model, test) @ self.mean) / np.exp(
-            spread_terms(model, test) @ self.log_deviation
-        )
+        deviations = np.exp(spread_terms(model, test) @ self.log_deviation)
+        return (scores - stranger_terms(model, test) @ self.mean) / deviations
 
     def apply(self, scores: Array, model: Rows, test: Rows) -> Array:
+        """Whatever the conditions, a score that is usual for strangers is no evidence for the same speaker."""
         terms = spread_terms(model, test)
-        return self.standardised(scores, model, test) * (terms @ self.slope).clip(0) + terms @ self.offset
+        slopes, offsets = (terms @ self.slope).clip(min=0.01), (terms @ self.offset).clip(max=0)
+        return self.standardised(scores, model, test) * slopes + offsets
 
 
 def _regress(terms: Array, values: Array, weights: Array, ridge: float) -> Array:
