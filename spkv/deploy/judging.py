@@ -10,7 +10,7 @@ from spkv.protocols import Array, Rows
 
 TRUSTED = 0.7  # the strangeness up to which an LLR is left as it is; at 1 it is under 1 in size
 CAUTION = 3.0  # taken off a positive LLR for each unit by which both sides lie farther out than usual
-SHARED = 1.0, 1.6  # the products of two sides' positions that count as TRUSTED and as 1
+SHARED = 1.5, 2.1  # the products of two sides' positions that count as TRUSTED and as 1
 TOO_SHORT = 100.0  # the strangeness of a side with too little speech
 
 
