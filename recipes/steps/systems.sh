@@ -151,7 +151,7 @@ deploy_system() {
   else
     single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
   fi
-  [[ ! $extract_options =~ --channel[=\ ]+[0-9]+ ]] || reading+=" ${BASH_REMATCH[0]}"
+  [[ ! "$extract_options ${front_ends[*]}" =~ --channel[=\ ]+[0-9]+ ]] || reading+=" ${BASH_REMATCH[0]}"
   if grep -qs ^SYNTHETIC "$exp/data/prepared.txt"; then only='synthetic voices'; fi
   single bundle --calibration "$calibration" "${files[@]}" "$exp/models/bundle-$1.h5"
   single calibrate ${only:+--only "$only"} $reading "$exp/models/bundle-$1.h5" "$exp/data/dev" "$exp/system.h5"

@@ -168,3 +168,18 @@ def test_calibrate_takes_a_bare_bundle_and_a_folder_of_different_people(experime
     assert "misses         not measured" in said.stdout and "from 14 of 15 recordings; 1 skipped" in said.stderr
     _, strangers, llrs = answers("new.h5", corpus / "eval")
     assert np.mean(strangers == "accept") <= 0.02 and np.mean(strangers == "reject") > 0.8 and llrs.std() > 0.3
+
+
+def test_the_recordings_that_calibrated_a_system_are_familiar_to_it(system, corpus):
+    assert np.mean(np.append(*answers(system, corpus / "dev")[:2]) == "unsure") < 0.05
+
+
+@pytest.mark.parametrize("people", [2, 5])
+def test_calibrate_on_a_few_speakers_in_folders_of_stereo_files(people, system, corpus):
+    for recording in read_data(corpus / "dev")[: 3 * people]:
+        samples, (speaker, session) = soundfile.read(recording.source.path)[0], recording.id.split("-")
+        write_audio(f"voices/{speaker}/{session}/a.wav", np.column_stack([0 * samples, samples]))
+    assert "pass --channel" in refusal("calibrate", system, "voices new.h5")
+    rates = json.loads(spkv("calibrate --json --channel 2", system, "voices new.h5").stdout)
+    assert rates["speakers"] == rates["repeated"] == people and (rates["misses"] is None) == (people < 5)
+    assert np.mean(answers("new.h5", corpus / "eval")[1] == "accept") <= 0.03
