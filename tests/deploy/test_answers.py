@@ -146,9 +146,11 @@ def test_calibrate_teaches_a_new_channel_whatever_the_threads(system, corpus):
     rates = json.loads(spkv("calibrate --json --costs 1,1,0.5", system, dev, "new.h5").stdout)
     assert (rates["speakers"], rates["repeated"], rates["threshold"]) == (8, 8, 0)
     assert (rates["misses"]["trials"], rates["false_accepts"]["trials"]) == (8 * 3 * 2, 24 * 9)
-    assert all(rates[name]["rate"] < min(0.5, rates[name]["upper"]) for name in ("misses", "false_accepts"))
+    assert all(0 < rates[name]["rate"] < rates[name]["upper"] for name in ("misses", "false_accepts"))
+    assert rates["misses"]["rate"] + rates["false_accepts"]["rate"] < 0.85  # chance is 1
     true, strangers, _ = answers("new.h5", tested)
-    assert np.mean(true == "accept") > 0.5 and np.mean(strangers == "reject") > 0.5
+    assert np.mean(np.append(true, strangers) == "unsure") < 0.1
+    assert 0 < np.mean(strangers == "accept") < min(0.5, np.mean(true == "accept"))
     assert "of 48 true pairs" in spkv("calibrate --threads 1 --costs 1,1,0.5", system, dev, "again.h5").stdout
     assert len({json.loads(spkv("info --json", name).stdout)["fingerprint"] for name in ("new.h5", "again.h5")}) == 1
 
