@@ -42,11 +42,12 @@ def describe(figures: dict[str, Any]) -> str:
 def describe_verdict(verdict: dict[str, Any]) -> str:
     llr = verdict["llr"]
     odds = f"{math.exp(abs(llr)):,.1f} times" if abs(llr) < math.log(1e4) else "over 10,000 times"
+    leaning = f"{odds} likelier if the speakers {'are the same' if llr > 0 else 'differ'}"
     answers = {"accept": "same speaker", "reject": "not shown to be the same", "unsure": "cannot tell"}
     return "\n".join(
         [
             f"decision   {answers[verdict['decision']]} ({verdict['decision']})",
-            f"LLR        {llr:+.2f}: {odds} likelier if the speakers {'are the same' if llr > 0 else 'differ'}",
+            f"LLR        {llr:+z.2f}: {leaning if abs(llr) >= 0.05 else 'no evidence either way'}",
             f"threshold  {verdict['threshold']:+.2f}, for costs {describe_costs(verdict['costs'])}",
             f"speech     {verdict['enrolment_seconds']:.1f} s enrolled, {verdict['test_seconds']:.1f} s tested",
             *(f"{name:<10} {verdict[name]}" for name in ("reason", "caveat") if verdict[name]),
