@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from spkv.deploy import verifier
 from spkv.deploy.verifier import PathLike, Verdict
@@ -16,6 +15,7 @@ from spkv.flow.evaluation import scores_for
 from spkv.io.archive import Archive
 from spkv.io.header import ITEMS
 from spkv.io.trials import read_key
+from spkv.parallel import one_blas_thread
 from spkv.protocols import Array
 from spkv.scoring import metrics
 from spkv.scoring.metrics import Costs
@@ -55,5 +55,5 @@ class Verifier(verifier.Verifier):
     """Verifier(path, costs=None, min_speech=0.0, channel=None): a system file, loaded once."""
 
     def verify(self, enrolment: PathLike | Sequence[PathLike], test: PathLike) -> Verdict:
-        with threadpool_limits(1):  # spkv.parallel owns the threads
+        with one_blas_thread():
             return super().verify(enrolment, test)

@@ -1,5 +1,6 @@
 """The errors that users see, and helpers for their messages."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -36,3 +37,16 @@ def about(source: object) -> Iterator[None]:
         yield
     except DataError as error:
         raise (error if str(error).startswith(str(source)) else DataError(f"{source}: {error}")) from None
+
+
+def note(text: str) -> None:
+    """Say what was left out or changed, without stopping."""
+    print(f"note: {text}", file=sys.stderr)
+
+
+departures: list[str] = []  # of the running stage from what it was asked; an experiment's report repeats them
+
+
+def depart(text: str) -> None:
+    departures.append(text)
+    note(text)

@@ -7,6 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -17,6 +18,8 @@ BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "V
 
 _worker = threading.local()
 _threads: int | None = None
+_limiting = threading.Lock()
+_limits: list[Any] = []  # the one limit, once for each call in progress
 
 
 def tune_fresh_process() -> None:
@@ -25,6 +28,22 @@ def tune_fresh_process() -> None:
     bytes(30 * 2**20)  # freeing one large block makes glibc keep, not unmap, the work buffers that follow
     gc.set_threshold(200_000)  # imports and lists make many objects and few cycles
     atexit.register(gc.freeze)  # nor is there any use in looking for cycles on the way out
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For calls from a host program. The limit is the whole process's, so the last call to end lifts it."""
+    from threadpoolctl import threadpool_limits
+
+    with _limiting:
+        _limits.append(_limits[0] if _limits else threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _limiting:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 def default_threads() -> int:

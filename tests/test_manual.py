@@ -61,7 +61,7 @@ def test_help_examples(workspace, made, monkeypatch):
         "train-ubm": "extract data/world world.h5",
         "train-expansion": "icd --size 50 world.h5 dictionary.h5",
         "train-transform": "expand fsns.h5 world.h5 world-vectors.h5",
-        "tnorm": "copy exp/raw-scores/ubm-gmm/cohort-dev cohort-scores.txt",
+        "tnorm": "score svms.h5 dev-vectors.h5 cohort-scores.txt",
         "znorm": "score svms.h5 world-vectors.h5 impostor-scores.txt",
     }
     importers = main.get_command(None, "prepare").commands

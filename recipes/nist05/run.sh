@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # The thesis's evaluation, on NIST's discs or on any prepared data.
-# shellcheck disable=SC2154 source-path=SCRIPTDIR
+# shellcheck disable=SC2034,SC2154 source-path=SCRIPTDIR
 
 usage="Usage: $0 [--sre03 DIR] --sre04 DIR --sre05 DIR --keys DIR --exp DIR [OPTIONS]
        $0 --data DIR --exp DIR [OPTIONS]
 
   --data DIR       prepared world/, cohort/, dev/ and eval/ directories
-  --keys DIR       the 2004 and 2005 keys, the speaker map, and any errata
+  --keys DIR       the 2004 and 2005 keys (openslr.org/10), and any speaker map and errata
   --train-condition C, --test-condition C   of SRE 2005 (default 1conv4w)
   --world LIST, --cohort LIST, --dev LIST   your own segments, in place of the seeded split"
 own_options='data sre03 sre04 sre05 keys train-condition test-condition world cohort dev'
@@ -20,6 +20,7 @@ if [[ -n $data ]]; then
   corpus=(data "$data")
 else
   [[ -n $sre04 && -n $sre05 && -n $keys ]] || bad_usage "give --data, or --sre04, --sre05 and --keys"
+  [[ $given == *\ ?(supervector_)components\ * ]] || supervector_components=2048 # as in the thesis
   corpus=(sre)
   for option in $own_options; do
     value=${option//-/_}

@@ -7,8 +7,8 @@
 augmented_features() {
   local set setting=${1}_front_end
   local options="${!setting} $extract_options $skip_bad $allow_pipes"
-  labels=$exp/data/background
-  if [[ -z $checking && -z ${subsets_made-} ]]; then
+  labels=$exp/data/background cohort_labels=$exp/data/background
+  if [[ (-z $checking || -n $planning) && -z ${subsets_made-} ]]; then
     "$spkv" prepare subset --most "$best_recordings" "$exp/data/world" "$exp/data/cohort" "$labels"
     "$spkv" prepare subset --most "$best_voices" --per-speaker 2 "$labels" "$exp/data/voices"
     subsets_made=true
@@ -17,6 +17,13 @@ augmented_features() {
   extract "$labels" "$feats/world" $options --augment "$best_copies"
   extract "$exp/data/voices" "$feats/cohort" $options ${best_speeds:+--speeds "${best_speeds// /}"}
   for set in dev eval; do extract "$exp/data/$set" "$feats/$set" $options; done
+}
+
+# What trains on the world must not meet its recordings again in the cohort, so only their other speeds stay.
+other_voices() {
+  cohort_set=${best_speeds:+speeds}
+  [[ -n $best_speeds || ${norm:-world} == world ]] || bad_usage "$models_name-$norm needs the setting best_speeds"
+  [[ -z $best_speeds ]] || single copy --without "$exp/data/voices/utt2spk" "$items/cohort" "$items/speeds"
 }
 
 # modern_system FRONT KIND
@@ -32,8 +39,10 @@ modern_system() {
     ivector)
       expansion "$1.ivector" ivector --ubm "$ubm" --rank "$ivector_rank"
       transform "$models_name-wccn" wccn --unit-length
-      train_backend "$models_name" plda --smoothing 0.2 "$items/cohort"
+      other_voices
+      train_backend "$models_name" plda --smoothing 0.2 ${cohort_set:+"$items/$cohort_set"}
       ;;
   esac
+  [[ $2 != svm ]] || other_voices
   [[ $2 != @(supervector|fisher|fsns) ]] || backend=cosine
 }

@@ -47,6 +47,7 @@ read_settings() {
     name=${BASH_REMATCH[1]} value=${BASH_REMATCH[2]//[\"\']/}
     [[ -z $known || $known == *" $name "* ]] || die "$1:$number: unknown setting $name; there are:$known"
     printf -v "$name" %s "$value"
+    given+=" $name "
     [[ -n $known ]] || setting_names="${setting_names- }$name "
   done <"$1"
 }
@@ -81,10 +82,12 @@ parse_options() {
   [[ $systems =~ ^[a-z0-9.+,[:space:]-]+$ ]] || bad_usage "--systems takes names such as \"$default_systems\""
   systems=${systems//,/ }
   unset setting_names
+  given='' # the names that the last file sets
   read_settings "$steps/../nist05/conf/settings.conf"
   read_settings "$here/conf/settings.conf"
+  given=''
   [[ -z $config ]] || read_settings "$config"
-  for name in components ubm_iterations dictionary_size; do # the shell computes with these
+  for name in components ubm_iterations dictionary_size training_jobs; do # the shell computes with these
     [[ ${!name} =~ ^[1-9][0-9]*$ ]] || die "$config: $name takes a positive whole number"
   done
 }
@@ -100,17 +103,26 @@ begin() {
   check_systems
   mkdir -p "$exp"
   exec 9>>"$exp/.lock"
-  "$spkv" lock 9 "$exp"
-  [[ ! $config -ef $exp/settings.conf ]] || return 0
-  for name in $setting_names; do echo "$name=${!name}"; done >"$exp/.settings.partial"
-  mv "$exp/.settings.partial" "$exp/settings.conf"
+  "$spkv" lock ${config:+--config "$config"} 9 "$exp"
+}
+
+# Record the settings, once the skipped stages are known to agree with them.
+record_settings() {
+  local name text flags=(--flags "$skip_bad")
+  text=$(for name in $setting_names; do echo "$name=${!name}"; done)
+  ((stage < 6)) || flags=()
+  skipped_stages | "$spkv" begin ${config:+--config "$config"} ${flags[@]+"${flags[@]}"} --deploy "$deploy" "$text" "$exp"
 }
 
 # prepare CORPUS ARGS...: write EXP/data and check it.
 prepare() {
-  ((stage == 0)) || return 0
+  if ((stage > 0)); then
+    record_settings
+    return
+  fi
   [[ $1 != data ]] || "$spkv" validate $skip_bad $allow_pipes "$2"
   "$spkv" prepare "$@" ${gender:+--gender "$gender"} "$exp/data"
+  record_settings
   [[ $1 == data && -z $gender ]] || "$spkv" validate $skip_bad $allow_pipes "$exp/data"
 }
 
@@ -132,8 +144,9 @@ claim() {
   local shard
   [[ -z $checking && $launched != *"<$2>"* ]] || return 1
   launched+="<$2>"
-  for shard in "$2"/*-of-*.h5{,.skipped}; do # left by a run with another --nj
-    [[ $shard == *-of-$1.h5* ]] || rm -f "$shard"
+  for shard in "$2"/.+([0-9])-of-+([0-9]).h5.done; do # notes of the shards from a run with another --nj
+    shard=${shard##*/.} shard=${shard%.done}
+    [[ $shard == *-of-$1.h5 ]] || rm -f "$2/$shard" "$2/$shard.skipped" "$2/.$shard.done"
   done
 }
 
@@ -141,11 +154,12 @@ claim() {
 launch() {
   local jobs=$1 output=${*: -1} name
   name=${output#"$exp"/}
+  [[ -z $planning ]] || wanted "$2" || printf '%s\0' "${@:2}" ''
   wanted "$2" && claim "$jobs" "$output" || return 0
   printf '%5ss  %-16s %s\n' "$SECONDS" "$2" "$name" >&2
   "${launcher[@]}" "JOB=1:$jobs" "$exp/log/${name//\//.}.JOB.log" "$spkv" "$2" --resume "${@:3}"
 }
-launched='' checking='' last_stage=5
+launched='' checking='' planning='' last_stage=5
 
 # side_by_side FUNCTION ARGUMENT...: one call for each argument. If the run may use the whole machine, the calls
 # overlap, which fills the time that a stage leaves CPUs idle. Unlike &, a pipeline lets Ctrl-C reach them all.
@@ -164,6 +178,9 @@ side_by_side() {
 single() { launch 1 "$@"; }
 
 sharded() { launch "$nj" "$1" --job "JOB/$nj" "${@:2}"; }
+
+# Sums change in their last digits with the number of jobs, so for training that number is a setting.
+accumulate() { nj=$training_jobs sharded "$@"; }
 
 steps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 source "$steps/methods.sh"

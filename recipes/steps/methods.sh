@@ -16,12 +16,13 @@ use_features() {
 extract() {
   local i others=()
   [[ -z $checking ]] || front_ends+=("$1" "$2" "${*:3}")
-  wanted extract && [[ -z $checking && $launched != *"<$2>"* ]] || return 0
-  for ((i = 0; i < ${#front_ends[@]}; i += 3)); do
-    if [[ ${front_ends[i]} == "$1" && ${front_ends[i + 1]} != "$2" ]] && claim "$nj" "${front_ends[i + 1]}"; then
-      others+=(--also "${front_ends[i + 2]}" "${front_ends[i + 1]}")
-    fi
-  done
+  if wanted extract && [[ -z $checking && $launched != *"<$2>"* ]]; then
+    for ((i = 0; i < ${#front_ends[@]}; i += 3)); do
+      if [[ ${front_ends[i]} == "$1" && ${front_ends[i + 1]} != "$2" ]] && claim "$nj" "${front_ends[i + 1]}"; then
+        others+=(--also "${front_ends[i + 2]}" "${front_ends[i + 1]}")
+      fi
+    done
+  fi
   sharded extract "${@:3}" ${others[@]+"${others[@]}"} "$1" "$2"
 }
 front_ends=()
@@ -43,8 +44,8 @@ mfcc() { features mfcc $mfcc_options; }
 train_ubm() {
   local step work
   ubm=$exp/models/ubm$1-${feats##*/}.h5 work=$exp/stats/ubm$1-${feats##*/}
-  set -- --sample "$ubm_sample" --components "$@" "$feats/${ubm_set:-world}"
-  if ((nj == 1)); then
+  set -- --shrink --sample "$ubm_sample" --components "$@" "$feats/${ubm_set:-world}"
+  if ((training_jobs == 1)); then
     single train-ubm --iterations "$ubm_iterations" "$@" "$ubm"
     return
   fi
@@ -52,7 +53,7 @@ train_ubm() {
   for ((step = 1; step <= ubm_iterations; step++)); do
     local next=$work/$step.h5
     ((step < ubm_iterations)) || next=$ubm
-    sharded train-ubm --init "$work/$((step - 1)).h5" "$@" "$work/step$step"
+    accumulate train-ubm --init "$work/$((step - 1)).h5" "$@" "$work/step$step"
     single train-ubm --init "$work/$((step - 1)).h5" --stats "$work/step$step" "$@" "$next"
   done
 }
@@ -73,13 +74,16 @@ map_sets() {
 expansion() {
   single train-expansion "${@:2}" "$feats/world" "$exp/models/$1.h5"
   map_sets expand "$exp/models/$1.h5" "$1"
-  [[ -z $nap ]] || transform "$1-nap" nap ${nap_options:---rank $nap_rank} --sample "$max_impostors"
+  [[ -z $nap ]] || transform "$1-nap" nap ${nap_options:---rank $nap_rank} --shrink --sample "$max_impostors"
 }
 
-# expansion_from_moments STATISTICS NAME KIND OPTIONS...: the jobs' statistics serve every system that names them.
-expansion_from_moments() {
-  sharded train-expansion "${@:3}" --sample "$moment_sample" "$feats/world" "$exp/stats/$1"
-  expansion "${@:2}" --stats "$exp/stats/$1"
+# moments NAME KIND OPTIONS...: statistics of the world's frames, which several systems may share.
+moments() { accumulate train-expansion "${@:2}" --sample "$moment_sample" "$feats/world" "$exp/stats/$1"; }
+
+# glds NAME OPTIONS...
+glds() {
+  moments "$1" glds "${@:2}"
+  expansion "$1" glds "${@:2}" --stats "$exp/stats/$1"
 }
 
 # transform NAME KIND OPTIONS...
@@ -91,14 +95,18 @@ transform() {
 # fsns NAME KIND DICTIONARY EPSILON ICD_OPTIONS...
 fsns() {
   local dictionary=$exp/models/dictionary-$3.h5
-  single icd --size "$dictionary_size" --sample "$dictionary_sample" "${@:5}" "$feats/world" "$dictionary"
-  expansion_from_moments "fsns-$3" "$1" "$2" --dictionary "$dictionary" --epsilon "$4"
+  local size=(--size "$dictionary_size")
+  [[ ${5-} != --ubm ]] || size=()
+  single icd ${size[@]+"${size[@]}"} --sample "$dictionary_sample" "${@:5}" "$feats/world" "$dictionary"
+  moments "fsns-$3" fsns --dictionary "$dictionary"
+  expansion "$1" "$2" --dictionary "$dictionary" --epsilon "$4" --stats "$exp/stats/fsns-$3"
 }
 
 # adapted_gmms: one per recording, for the kernels between GMMs.
 adapted_gmms() {
   local set
-  items=$exp/gmms tests=$exp/gmms deployable=false
+  items=$exp/gmms/$(basename "$ubm" .h5) deployable=false
+  tests=$items
   for set in $sets; do sharded adapt --relevance "$relevance" "$ubm" "$feats/$set" "$items/$set"; done
 }
 
@@ -106,7 +114,7 @@ adapted_gmms() {
 svm() {
   local set
   impostors=("${impostor_items:-$items}/world") svm_options=("$@")
-  [[ -n $norm ]] || impostors+=("${impostor_items:-$items}/cohort")
+  [[ -n $norm || -z $cohort_set ]] || impostors+=("${impostor_items:-$items}/$cohort_set")
   enrol=(train-svm --max-impostors "$max_impostors" "$@")
   for set in "${impostors[@]}"; do enrol+=(--impostors "$set"); done
 }
@@ -117,11 +125,11 @@ train_backend() {
   single train-backend "${@:2}" --data "$labels" "$items/world" "$backend"
 }
 
-# score_sets MODEL_SET TEST_SET OUTPUT: a set meets itself on its trials, and another set on all pairs.
+# score_sets MODEL_SET TEST_SET OUTPUT: dev and eval meet themselves on their trials, and anything else on all pairs.
 score_sets() {
   local enrolment='' trials='' models=$exp/speakers/$models_name/$1
-  [[ $1 == cohort ]] || enrolment=$exp/data/$1/enroll
-  [[ $1 != "$2" ]] || trials=$exp/data/$1/trials
+  [[ $1 == "$cohort_set" ]] || enrolment=$exp/data/$1/enroll
+  [[ $1 != "$2" || -z $enrolment ]] || trials=$exp/data/$1/trials
   if [[ -n $backend ]]; then
     set -- --backend "$backend" ${enrolment:+--enroll "$enrolment"} "$items/$1" "$tests/$2" "$3"
   else
@@ -137,8 +145,8 @@ score_system() {
   for set in dev eval; do
     out=$exp/scores/$1.$set
     score_sets $set $set "$raw/$set"
-    [[ $norm != @(t|zt|s|as)norm ]] || score_sets cohort $set "$raw/cohort-$set"
-    [[ $norm != @(z|s|as)norm ]] || score_sets $set cohort "$raw/$set-cohort"
+    [[ $norm != @(t|zt|s|as)norm ]] || score_sets "$cohort_set" $set "$raw/cohort-$set"
+    [[ $norm != @(z|zt|s|as)norm ]] || score_sets $set "$cohort_set" "$raw/$set-cohort"
     case $norm in
       '' | world) single copy "$raw/$set" "$out" ;;
       tnorm) single tnorm --cohort "$raw/cohort-$set" "$raw/$set" "$out" ;;
@@ -146,11 +154,10 @@ score_system() {
       snorm | asnorm)
         single snorm ${top:+--top "$top"} --z-cohort "$raw/$set-cohort" --t-cohort "$raw/cohort-$set" "$raw/$set" "$out"
         ;;
-      ztnorm) # the world gives the Z statistics, of the cohort's models too
-        score_sets $set world "$raw/$set-world"
-        score_sets cohort world "$raw/cohort-world"
-        single znorm --cohort "$raw/$set-world" "$raw/$set" "$raw/$set.z"
-        single znorm --cohort "$raw/cohort-world" "$raw/cohort-$set" "$raw/cohort-$set.z"
+      ztnorm) # the cohort's models take their Z statistics from its other speakers
+        score_sets "$cohort_set" "$cohort_set" "$raw/cohort-cohort"
+        single znorm --cohort "$raw/$set-cohort" "$raw/$set" "$raw/$set.z"
+        single znorm --data "$cohort_labels" --cohort "$raw/cohort-cohort" "$raw/cohort-$set" "$raw/cohort-$set.z"
         single tnorm --cohort "$raw/cohort-$set.z" "$raw/$set.z" "$out"
         ;;
     esac
@@ -186,7 +193,7 @@ bundle_system() {
     enroller=$exp/models/$models_name-backend.h5
     single train-backend svm --sample "$max_impostors" "${svm_options[@]}" "${impostors[@]}" "$enroller"
   fi
-  [[ $norm != @(t|s|as)norm ]] || set -- "$@" --t-cohort "$items/cohort"
-  [[ $norm != @(z|s|as)norm ]] || set -- "$@" --z-cohort "$tests/cohort"
-  single bundle "$@" ${top:+--top "$top"} "${chain[@]}" "$enroller" "$output"
+  [[ $norm != @(t|s|as)norm ]] || set -- "$@" --t-cohort "$items/$cohort_set"
+  [[ $norm != @(z|s|as)norm ]] || set -- "$@" --z-cohort "$tests/$cohort_set"
+  single bundle --replace "$@" ${top:+--top "$top"} "${chain[@]}" "$enroller" "$output"
 }

@@ -12,9 +12,9 @@ base_system() {
       return
       ;;
 
-    glds) mfcc; expansion_from_moments glds glds glds ;;
-    glds-@(centred|sequences|none|full)) mfcc; expansion_from_moments "$1" "$1" glds --normaliser "${1#glds-}" ;;
-    glds-degree+([0-9])) mfcc; expansion_from_moments "$1" "$1" glds --degree $number ;;
+    glds) mfcc; glds glds ;;
+    glds-@(centred|sequences|none|full)) mfcc; glds "$1" --normaliser "${1#glds-}" ;;
+    glds-degree+([0-9])) mfcc; glds "$1" --degree $number ;;
     glds-?(target-)pieces+([0-9])) base_system glds; cut_into_pieces "$1" $number ;;
 
     fsns | fsms) mfcc; fsns "$1" "$1" icd 0 ;;
@@ -35,12 +35,12 @@ base_system() {
     fisher-all) lfcc_ubm; expansion "$1" fisher --ubm "$ubm" --parts weights,means,variances ;;
 
     supervector | supervector-linear | supervector-g+([0-9]))
-      lfcc_ubm $number
+      lfcc_ubm ${number:-$supervector_components}
       expansion "${1%-linear}" supervector --ubm "$ubm" --relevance "$relevance"
       [[ $1 == *-linear ]] || kernel=(--kernel rbf --rho 1)
       ;;
     supervector-nodmap | supervector-nodmap-linear)
-      lfcc_ubm
+      lfcc_ubm $supervector_components
       expansion supervector-nodmap supervector --ubm "$ubm" --relevance "$relevance" --no-dmap
       [[ $1 == *-linear ]] || kernel=(--kernel rbf)
       ;;
@@ -55,8 +55,8 @@ base_system() {
     vector-svm) mfcc; kernel=(--kernel frames) deployable=false ;;
     vector-svm-platt) mfcc; kernel=(--kernel frames --combine platt) deployable=false ;;
 
-    pairs) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" ;;
-    pairs-nodmap) lfcc_ubm; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" --no-dmap ;;
+    pairs) lfcc_ubm $supervector_components; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" ;;
+    pairs-nodmap) lfcc_ubm $supervector_components; adapted_gmms; train_backend "$1" pairs --sample "$max_impostors" --no-dmap ;;
 
     ivector) modern_system linear ivector ;;
     @(linear|mel).@(supervector|svm|fisher|fsns|gmm|ivector)) modern_system "${1%.*}" "${1#*.}" ;;
@@ -79,6 +79,7 @@ cut_into_pieces() {
 describe_system() {
   local base=$1
   norm='' nap='' top='' impostor_items='' kernel=(--kernel linear) enrol=(none) labels=$exp/data/world
+  cohort_set=cohort cohort_labels=$exp/data/cohort
   if [[ $base == *-@(tnorm|znorm|ztnorm|snorm|asnorm|world) ]]; then norm=${base##*-} base=${base%-*}; fi
   [[ $norm != asnorm ]] || top=$asnorm_top
   models_name=$base
@@ -138,6 +139,8 @@ check_systems() {
   for name in best supervector $systems; do
     if [[ -z $deploy && " $systems " == *" $name "* ]] && can_deploy "$name"; then deploy=$name; fi
   done
+  [[ -n $deploy ]] || echo "None of these systems can be deployed, so $exp/system.h5 is not written." >&2
+  [[ -n $deploy ]] || ((stage == 6)) || deploy=none
 }
 
 # Write EXP/system.h5, calibrated on dev, and the scores that it gives as EXP/calibrated/NAME.eval.
@@ -146,29 +149,22 @@ deploy_system() {
   parts_of "$1"
   scores_of $parts
   for part in $parts; do files+=("$exp/models/system-$part.h5"); done
-  if [[ $1 == best ]]; then
-    calibration=$exp/models/fusion-best.h5
+  if [[ $parts != "$1" ]]; then
+    calibration=$exp/models/fusion-$1.h5
   else
     single train-fusion --costs "$costs" --key "$exp/data/dev/trials" $drop_missing "${dev[@]}" "$calibration"
   fi
   [[ ! "$extract_options ${front_ends[*]}" =~ --channel[=\ ]+[0-9]+ ]] || reading+=" ${BASH_REMATCH[0]}"
   if grep -qs ^SYNTHETIC "$exp/data/prepared.txt"; then only='synthetic voices'; fi
-  single bundle --calibration "$calibration" "${files[@]}" "$exp/models/bundle-$1.h5"
+  single bundle --replace --calibration "$calibration" "${files[@]}" "$exp/models/bundle-$1.h5"
   single calibrate ${only:+--only "$only"} $reading "$exp/models/bundle-$1.h5" "$exp/data/dev" "$exp/system.h5"
   sharded apply $reading --enroll "$exp/data/eval/enroll" --trials "$exp/data/eval/trials" "$exp/system.h5" \
     "$exp/data/eval" "$exp/raw-scores/calibrated-$1"
   single copy "$exp/raw-scores/calibrated-$1" "$exp/calibrated/$1.eval"
 }
 
-build_systems() {
-  local name parts fronts=''
-  for name in $all_parts; do
-    last_stage=1 describe_system "$name"
-    [[ "$fronts " == *" ${feats##*/} "* ]] || fronts+=" ${feats##*/}"
-  done
-  trap 'echo "$0: stopped; any failed stage is named above, and has a log in $exp/log" >&2' EXIT
-  side_by_side build_parts $fronts # systems on different features share nothing
-  trap - EXIT
+build_fusions() {
+  local name parts
   for name in $systems; do
     parts_of "$name"
     if [[ $name == best ]]; then
@@ -177,11 +173,30 @@ build_systems() {
       fuse_systems "$name" min-dcf $parts
     fi
   done
-  if [[ ${deploy:-none} != none ]]; then
-    deploy_system "$deploy"
-  elif [[ -z $deploy ]]; then
-    echo "None of these systems can be deployed, so $exp/system.h5 is not written." >&2
-  fi
+}
+
+# Print the calls that --stage skips, as `spkv begin` reads them.
+skipped_stages() {
+  local name checking=true planning=true
+  ((stage > 1)) || return 0
+  for name in $all_parts; do
+    describe_system "$name"
+    score_system "$name"
+  done
+  build_fusions
+}
+
+build_systems() {
+  local name fronts=''
+  for name in $all_parts; do
+    last_stage=1 describe_system "$name"
+    [[ "$fronts " == *" ${feats##*/} "* ]] || fronts+=" ${feats##*/}"
+  done
+  trap 'echo "$0: stopped; any failed stage is named above, and has a log in $exp/log" >&2' EXIT
+  side_by_side build_parts $fronts # systems on different features share nothing
+  trap - EXIT
+  build_fusions
+  [[ $deploy == none ]] || deploy_system "$deploy"
 }
 
 run_systems() {

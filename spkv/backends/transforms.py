@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.errors import DataError, require_memory
+from spkv.errors import DataError, depart, require_memory
 from spkv.linalg import gram, group_sums, matmul, unit_rows
 from spkv.parallel import slices, thread_map
 from spkv.protocols import Array, Items, Speakers
@@ -63,12 +63,17 @@ def _leading(symmetric: Array, count: int) -> tuple[Array, Array]:
     return values[::-1], axes[:, ::-1]
 
 
-def train_nap(vectors: Array, speakers: Speakers, rank: int = 40, unit_length: bool = False) -> Transform:
+def train_nap(
+    vectors: Array, speakers: Speakers, rank: int = 40, unit_length: bool = False, shrink: bool = False
+) -> Transform:
     """Remove the `rank` directions in which a speaker's vectors vary most (thesis eq. 3.61)."""
     require_memory(vectors.nbytes + 24 * min(vectors.shape) ** 2, "NAP", "use fewer vectors (--sample)")
     means, counts = speaker_means(vectors, speakers.speaker)
     if rank > (most := min(len(vectors) - len(counts), vectors.shape[1] - 1)):
-        raise DataError(f"these vectors allow a NAP rank of at most {most}, not {rank}")
+        if not (shrink and most):
+            raise DataError(f"these vectors allow a NAP rank of at most {most}, not {rank}")
+        depart(f"these vectors allow a NAP rank of {most}, not {rank}")
+        rank = most
     deviations = means[speakers.speaker]
     np.subtract(vectors, deviations, out=deviations)
     if len(vectors) < vectors.shape[1]:  # the smaller of the two eigenproblems

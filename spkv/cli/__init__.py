@@ -54,7 +54,7 @@ SECTIONS = {
     },
 }
 COMMANDS = [name for section in SECTIONS.values() for name in section]
-FOR_RECIPES = ["lock"]
+FOR_RECIPES = ["lock", "begin"]
 
 
 class Stages(click.Group):

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import COUNT, INPUT, OUTPUT, POSITIVE
+from spkv.cli.options import COUNT, INPUT, POSITIVE, Output
 from spkv.cli.stage import Stage, header
 from spkv.io.shards import Job
 
@@ -16,7 +16,7 @@ from spkv.io.shards import Job
 @options.job
 @click.argument("ubm", type=INPUT)
 @click.argument("feats", type=INPUT)
-@click.argument("output", metavar="GMMS", type=OUTPUT)
+@click.argument("output", metavar="GMMS", type=Output("gmms"))
 def command(
     relevance: float,
     top: int,
@@ -42,6 +42,7 @@ def command(
     background, features = Archive(ubm, "ubm"), Archive(feats, "features")
     background.require_accepts(features)
     made = background.header
-    attributes = header("gmms", fingerprint(made.fingerprint, relevance), f"{made.lineage} > map", made.accepts)
+    own, method = fingerprint(made.fingerprint, relevance), fingerprint(made.fingerprint, relevance, top)
+    attributes = header("gmms", own, f"{made.lineage} > map", made.accepts, scoring=method)
     enroller = MapModels(background.model, relevance, top)
     return save_speakers(output, attributes, enroller, read_enrolment_for(features, enroll, drop_missing), job)

@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import DATA, INPUT, OUTPUT, Data
+from spkv.cli.options import DATA, INPUT, Data, Output
 from spkv.cli.stage import Stage, header, progress
+from spkv.errors import note
 from spkv.io.shards import Job
 
 
@@ -20,7 +21,7 @@ from spkv.io.shards import Job
 @options.job
 @click.argument("system", type=INPUT)
 @click.argument("data", type=DATA)
-@click.argument("output", metavar="SCORES", type=OUTPUT)
+@click.argument("output", metavar="SCORES", type=Output("scores"))
 def command(
     decisions: bool,
     costs: tuple[float, float, float] | None,
@@ -44,6 +45,7 @@ def command(
     import numpy as np
 
     from spkv.deploy.applying import apply_system
+    from spkv.deploy.saving import identity
     from spkv.deploy.verifier import Verifier
     from spkv.flow.extraction import report_skipped
     from spkv.flow.scoring import share_of_trials, trials_or_all
@@ -59,7 +61,7 @@ def command(
     find_ids([name for names in enrolment.values() for name in names], ids, enroll, data.path)
     find_ids(listed.models, list(enrolment), trials, enroll or data.path)
     find_ids(listed.tests, ids, trials, data.path)
-    places = share_of_trials(listed, np.ones(len(listed.tests)), job)
+    places = share_of_trials(listed, job)
     mine = listed.subset(places)
     used = mine.compact()
     enrolment = {model: enrolment[model] for model in used.models}
@@ -67,10 +69,10 @@ def command(
     recordings = [recording for recording in data.recordings if recording.id in needed]
     with progress(len(recordings), "recordings") as advance:
         done = apply_system(verifier, recordings, enrolment, mine, skip_bad, allow_pipes, advance)
-    attributes = header("scores", "", verifier.header.lineage)
+    attributes = header("scores", "", verifier.header.lineage, scoring=identity(verifier.header))
     save_scores(output, attributes, done.llrs, places[done.scored], done.decisions if decisions else None)
     notes = [f"The audio of {count:,} recordings {doubt}." for doubt, count in done.doubts.most_common()]
-    for note in filter(None, [*notes, verifier.caveat]):
-        click.echo(f"note: {note}", err=True)
+    for text in filter(None, [*notes, verifier.caveat]):
+        note(text)
     unsure = np.count_nonzero(done.decisions == b"unsure")
     return f"{len(done.llrs):,} of {len(mine):,} trials, {unsure:,} unsure{report_skipped(output, done.unusable)}"

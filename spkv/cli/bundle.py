@@ -2,22 +2,24 @@ from pathlib import Path
 
 import click
 
-from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.options import INPUT, Output, Whole
 from spkv.cli.stage import Stage, header
 
 
 @click.command(cls=Stage)
-@click.option("--calibration", type=INPUT, help="From `spkv train-fusion`, with one weight per branch.")
+@click.option("--calibration", type=INPUT, help="From `spkv train-fusion`, on the scores of these very parts.")
 @click.option("--t-cohort", type=INPUT, help="Features or vectors to enrol as a T-norm cohort.")
 @click.option("--z-cohort", type=INPUT, help="Features or vectors for Z-norm; with --t-cohort, S-norm.")
-@click.option("--top", type=click.IntRange(2), help="Adaptive: use only the N highest cohort scores.")
+@click.option("--top", type=Whole(2), help="Adaptive: use only the N highest cohort scores.")
+@click.option("--replace", is_flag=True, help="Do not keep a different system that SYSTEM holds.")
 @click.argument("parts", metavar="PART...", type=INPUT, nargs=-1, required=True)
-@click.argument("output", metavar="SYSTEM", type=OUTPUT)
+@click.argument("output", metavar="SYSTEM", type=Output("system"))
 def command(
     calibration: Path | None,
     t_cohort: Path | None,
     z_cohort: Path | None,
     top: int | None,
+    replace: bool,
     parts: tuple[Path, ...],
     output: Path,
 ) -> str:
@@ -30,26 +32,26 @@ def command(
     Example:
       spkv bundle world.h5 gmms.h5 uncalibrated.h5
     """
-    from spkv.deploy.bundling import make_branch
+    from spkv.deploy.bundling import branches_of, make_branch
+    from spkv.deploy.saving import save_system
     from spkv.deploy.system import System
     from spkv.errors import DataError
     from spkv.io.archive import Archive
     from spkv.io.objects import fingerprint
-    from spkv.io.writer import write_model
+    from spkv.io.origins import joined, require_methods
 
-    if Archive(parts[0], "features", "system").kind == "features":
-        branch, lineage = make_branch(parts, t_cohort, z_cohort, top or 0)
-        branches = (branch,)
-    elif t_cohort or z_cohort:
-        raise click.UsageError("cohorts belong to a single branch, not to system files")
-    else:
-        files = [Archive(path, "system") for path in parts]
-        branches = tuple(branch for file in files for branch in file.model.branches)
-        lineage = " + ".join(file.header.lineage for file in files)
-    fusion = Archive(calibration, "fusion").model if calibration else None
-    if fusion and (not fusion.calibrated or len(fusion.weights) != len(branches)):
-        raise DataError(
-            f"{calibration}: needs the logistic method and one score list for each of {len(branches)} branches"
-        )
-    write_model(output, header("system", fingerprint(branches), lineage), System(branches, fusion))
+    whole = Archive(parts[0], "features", "system").kind == "system"
+    if whole and (t_cohort or z_cohort or top):
+        raise click.UsageError("cohorts and --top belong to a single branch, not to system files")
+    if top and not (t_cohort or z_cohort):
+        raise click.UsageError("--top needs --t-cohort or --z-cohort")
+    branches, origins = zip(*(branches_of(parts) if whole else [make_branch(parts, t_cohort, z_cohort, top or 0)]))
+    if fusion := Archive(calibration, "fusion") if calibration else None:
+        if len(fusion.model.weights) != len(branches):
+            raise DataError(f"{calibration}: needs one score list for each of {len(branches)} branches")
+        require_methods(fusion.path, fusion.header.scoring, fusion.header.lineage, origins, "part")
+    lineage, scoring = " + ".join(own.lineage for own in origins), joined(own.method for own in origins)
+    source = fusion.header.fingerprint if fusion else ""
+    attributes = header("system", fingerprint(branches), lineage, scoring=scoring, source=source)
+    save_system(output, attributes, System(branches, fusion.model if fusion else None), keep=not replace)
     return f"{lineage}; next, `spkv calibrate` fits it to your audio"

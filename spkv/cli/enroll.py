@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.options import INPUT, Output
 from spkv.cli.stage import Stage, header
+from spkv.errors import note
 from spkv.features.presets import ENOUGH_SPEECH
 
 
@@ -15,7 +16,7 @@ from spkv.features.presets import ENOUGH_SPEECH
 @options.channel
 @click.argument("system", type=INPUT)
 @click.argument("audio", type=INPUT, nargs=-1, required=True)
-@click.argument("speakers", type=OUTPUT)
+@click.argument("speakers", type=Output("speakers"))
 def command(
     name: str,
     replace: bool,
@@ -40,8 +41,8 @@ def command(
     verifier = Verifier(system, None, min_speech, channel)
     (heard,), made = verifier.listen(audio, least=ENOUGH_SPEECH), verifier.header
     speaker = verifier.enroll(heard)
-    attributes = header("speakers", made.fingerprint, made.lineage, made.fingerprint)
+    attributes = header("speakers", made.fingerprint, made.lineage, made.fingerprint, command="spkv enroll")
     count = add_speaker(speakers, attributes, verifier, system, name, speaker, replace)
     if doubt := doubt_about(speaker.conditions, 0):
-        click.echo(f"note: the enrolment {doubt}, so answers about {name} may be unsure", err=True)
+        note(f"the enrolment {doubt}, so answers about {name} may be unsure")
     return f"{name}, from {sum(own.seconds for own in heard):.1f} s of speech; {count:,} enrolled in all"

@@ -15,6 +15,7 @@ from spkv.errors import about
 @options.costs(multiple=True)
 @click.option("--threshold", type=Number(), help="Also give the actual DCF of accepting scores from here up.")
 @options.drop_missing
+@options.score_column
 @click.option("--data", type=INPUT, help="The trials' data directory: adds figures by sex, and confidence intervals.")
 @click.option("--conditions", type=INPUT, help="Lines `id condition` for the models or tests: adds figures for each.")
 @click.option("--compare", type=INPUT, help="Another system's scores, for a paired comparison. Needs --data.")
@@ -27,6 +28,7 @@ def command(
     costs: tuple[tuple[float, float, float], ...],
     threshold: float | None,
     drop_missing: bool,
+    score_column: str,
     data: Path | None,
     conditions: Path | None,
     compare: Path | None,
@@ -52,7 +54,8 @@ def command(
     if compare and not (data and bootstrap):
         raise click.UsageError("--compare needs --data and a bootstrap")
     points, whole = [Costs(*cost) for cost in costs], read_key(key)
-    trials, values = evaluation.scores_for(whole, key, scores, drop_missing)
+    trials, table = evaluation.score_table(whole, key, [scores, *filter(None, [compare])], drop_missing, score_column)
+    values, others = table[:, 0], table[:, -1]
     with about(key):
         figures: dict[str, Any] = evaluate(values, trials.values, points, threshold)
     figures |= {"dropped": len(whole) - len(trials), "conditions": {}}
@@ -68,7 +71,6 @@ def command(
         resampled = resampling.resampled_figures(values, *setting)
         figures["intervals"] = resampling.intervals(resampled)
         if compare:
-            others = evaluation.scores_for(trials, key, compare)[1]
             differences = resampled - resampling.resampled_figures(others, *setting)
             figures["comparison"] = resampling.comparison(figures, evaluate(others, trials.values, points), differences)
     click.echo(json.dumps(figures, indent=2) if as_json else describe(figures))

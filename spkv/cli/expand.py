@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.options import INPUT, Output
 from spkv.cli.stage import Stage
 from spkv.io.shards import Job
 
@@ -12,7 +12,7 @@ from spkv.io.shards import Job
 @options.job
 @click.argument("expansion", type=INPUT)
 @click.argument("feats", type=INPUT)
-@click.argument("output", metavar="VECTORS", type=OUTPUT)
+@click.argument("output", metavar="VECTORS", type=Output("vectors"))
 def command(job: Job | None, expansion: Path, feats: Path, output: Path) -> str:
     """Turn each recording into one vector; dot products of these are the sequence kernel.
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spkv.cli import options
-from spkv.cli.options import DATA, OUTPUT, Data, Number
+from spkv.cli.options import DATA, Data, Number, Output
 from spkv.cli.stage import Stage, header, progress
 from spkv.features.presets import PRESETS
 from spkv.io.shards import Job
@@ -79,7 +79,7 @@ class Extraction(Stage):
 )
 @options.job
 @click.argument("data", type=DATA)
-@click.argument("output", metavar="FEATS", type=OUTPUT)
+@click.argument("output", metavar="FEATS", type=Output("features"))
 def command(
     preset: str,
     augment: int,

@@ -6,15 +6,17 @@ import click
 
 from spkv.cli.stage import plain_errors
 from spkv.errors import DataError
+from spkv.report.experiment import take_over
 
 
 @click.command(hidden=True)
+@click.option("--config", type=click.Path(path_type=Path), help="The user's settings file.")
 @click.argument("descriptor", type=int)
 @click.argument("directory", type=click.Path(path_type=Path))
-def command(descriptor: int, directory: Path) -> None:
+def command(config: Path | None, descriptor: int, directory: Path) -> None:
     """Lock the file that the calling shell holds open; the lock ends with the shell and its children.
 
-    Then remove the temporary files that killed stages left in DIRECTORY.
+    Then check that a run in DIRECTORY would replace nobody's file, and remove what killed stages left.
 
     \b
     Example:
@@ -29,5 +31,4 @@ def command(descriptor: int, directory: Path) -> None:
             if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
                 raise
             raise DataError(f"{directory}: its file system has no locks; make .lock a link to one that has") from None
-        for leftover in directory.rglob(".*.partial"):
-            leftover.unlink()
+        take_over(directory, config)

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from spkv.io.ownership import ANY
 from spkv.io.shards import Job
+from spkv.io.stamps import files_in
 
 if TYPE_CHECKING:
     from spkv.io.sources import Recording
@@ -36,8 +38,15 @@ class _DataPath(click.Path):
         return value if isinstance(value, Data) else Data(value)
 
 
+class Output(click.Path):
+    """The kind of file that it is, and that its shards are. With ANY, the stage checks when it knows."""
+
+    def __init__(self, kind: str = ANY, shards: str = "") -> None:
+        super().__init__(path_type=Path, readable=False)
+        self.kind, self.shards = kind, shards or kind
+
+
 INPUT = click.Path(path_type=Path, readable=False)
-OUTPUT = click.Path(path_type=Path, readable=False)
 FOLDER = click.Path(path_type=Path, readable=False)  # read or filled by the stage in its own way
 IMPORTED = click.Path(path_type=Path, readable=False)  # may point to other files
 DATA = _DataPath()
@@ -55,7 +64,7 @@ def files_behind(kind: click.ParamType, value: Any) -> list[Any]:
         from spkv.io.formats import referenced_files
 
         return files_behind(INPUT, value) + referenced_files(value)
-    return sorted(path for path in value.glob("[!.]*") if path.is_file()) if value.is_dir() else [value]
+    return files_in(value)
 
 
 class Number(click.FloatRange):
@@ -66,12 +75,27 @@ class Number(click.FloatRange):
     def convert(self, value: Any, param: Any, ctx: Any) -> float:
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number", param, ctx)
+        if self.min is not None and (number > 1e9 or 0 < number < self._least):
+            self.fail(f"{value} is outside {self._least:g} to 1e9, which is all that float32 can work with", param, ctx)
+        return number
+
+    @property
+    def _least(self) -> float:
+        return 1e-9 if self.min_open else 0
+
+
+class Whole(click.IntRange):
+    name = "integer"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> int:
+        if (number := super().convert(value, param, ctx)) >= 2**63:
+            self.fail(f"{value} is too large", param, ctx)
         return number
 
 
 POSITIVE = Number(0, min_open=True)
-COUNT = click.IntRange(1)
-NATURAL = click.IntRange(0)
+COUNT = Whole(1)
+NATURAL = Whole(0)
 
 
 def _job(ctx: click.Context, param: click.Parameter, value: str | None) -> Job | None:
@@ -158,11 +182,18 @@ svm_shape = together(
     ),
     kernel_shape,
 )
+shrink = click.option(
+    "--shrink", is_flag=True, default=None, help="If the data is too small for the size or rank, lower that."
+)
 max_impostors = click.option("--max-impostors", type=NATURAL, default=0, help="Take this many at random; 0 for all.")
+score_column = click.option(
+    "--score-column", default="", metavar="NAME|N", help="Where a list has several columns that could be its scores."
+)
 normalisation = together(
-    click.option("--top", type=click.IntRange(2), help="Adaptive: use only the N highest cohort scores."),
+    click.option("--top", type=Whole(2), help="Adaptive: use only the N highest cohort scores."),
+    score_column,
     click.argument("scores", type=INPUT),
-    click.argument("output", metavar="OUT", type=OUTPUT),
+    click.argument("output", metavar="OUT", type=Output("scores")),
 )
 labels = click.option("--data", type=INPUT, multiple=True, help="Directory that names the speakers. May be repeated.")
 sample_items = click.option("--sample", type=NATURAL, default=0, help="Take this many recordings at random; 0 for all.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from spkv.cli.stage import header, progress
 from spkv.errors import DataError
-from spkv.flow.batches import expect_frames, mapped, share
+from spkv.flow.batches import expect_frames, mapped, mapping_batches
 from spkv.flow.enrolment import Enrolment
 from spkv.flow.pools import Pool
 from spkv.flow.training import Background
@@ -22,31 +22,31 @@ from spkv.io.writer import write_items, write_model
 from spkv.protocols import Enroller, Totals, Trainable
 
 
-def save_model(output: Path, kind: str, name: str, model: Any, source: Archive) -> None:
+def save_model(output: Path, kind: str, name: str, model: Any, source: Archive, scoring: str = "") -> None:
     """A model that applies to data like `source`."""
-    accepts = source.header.fingerprint
-    write_model(output, header(kind, fingerprint(accepts, model), f"{source.header.lineage} > {name}", accepts), model)
+    accepts, lineage = source.header.fingerprint, f"{source.header.lineage} > {name}"
+    write_model(output, header(kind, fingerprint(accepts, model), lineage, accepts, scoring=scoring), model)
 
 
 def save_mapped(output: Path, mapping: Archive, source: Archive, job: Job | None) -> str:
     mapping.require_accepts(source)
-    positions = share(source.item_bytes, job)
     attributes = header("vectors", mapping.header.fingerprint, mapping.header.lineage)
-    with write_items(output, attributes) as writer, progress(len(positions), "recordings") as advance:
-        for ids, vectors in mapped(mapping.model, source, positions):
+    runs = mapping_batches(source, job)
+    with write_items(output, attributes) as writer, progress(sum(map(len, runs)), "recordings") as advance:
+        for ids, vectors in mapped(mapping.model, source, runs):
             writer.append(ids, {"vectors": vectors})
             advance(len(ids))
-    return f"{len(positions):,} vectors"
+    return f"{len(writer.ids):,} vectors"
 
 
 def save_speakers(output: Path, attributes: Header, enroller: Enroller, enrolment: Enrolment, job: Job | None) -> str:
-    models = share(enrolment.sizes, job)
-    expect_frames(enroller, enrolment.archive.sizes[np.concatenate(enrolment.members)].sum(), job)
-    with write_items(output, attributes, enroller.scorer) as writer, progress(len(models), "models") as advance:
-        for names, rows in enrolment.enroll(enroller, models):
+    runs = enrolment.batches(enroller, np.arange(len(enrolment.names)), job)
+    expect_frames(enroller, enrolment.archive.sizes[np.concatenate(enrolment.members)].sum())
+    with write_items(output, attributes, enroller.scorer) as writer, progress(sum(map(len, runs)), "models") as advance:
+        for names, rows in enrolment.enroll(enroller, runs):
             writer.append(names, rows)
             advance(len(names))
-    return f"{len(models):,} models" + f" ({enrolment.dropped:,} dropped)" * bool(enrolment.dropped)
+    return f"{len(writer.ids):,} models" + f" ({enrolment.dropped:,} dropped)" * bool(enrolment.dropped)
 
 
 def labelled(train: Callable[..., Any], kind: str, pool: Pool, data: tuple[Path, ...]) -> dict[str, Any]:
@@ -73,7 +73,9 @@ def save_statistics(output: Path, model: Trainable, background: Background) -> s
         raise click.UsageError("--job writes statistics and --stats reads them; give one")
     background.expect(model)
     features = background.features
-    attributes = header("statistics", _statistics_fingerprint(model, features), features.header.lineage)
+    attributes = header(
+        "statistics", _statistics_fingerprint(model, features), features.header.lineage, source=features.contents
+    )
     write_model(output, attributes, accumulate(model, background))
     return "statistics written"
 
@@ -85,4 +87,8 @@ def updated_from(path: Path, model: Any, features: Archive) -> Any:
         raise DataError(f"{path}: one job's statistics; give --stats the whole directory")
     if statistics.header.fingerprint != _statistics_fingerprint(model, features):
         raise DataError(f"{path}: these statistics are for another model or options ({statistics.header.command})")
+    if statistics.header.source not in ("", features.contents):
+        raise DataError(
+            f"{path}: these statistics are of other recordings than {features.path} ({statistics.header.command})"
+        )
     return model.update(statistics.totals()) if model.learns_from else model

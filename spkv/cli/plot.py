@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, OUTPUT, Number
+from spkv.cli.options import INPUT, Number, Output
 from spkv.cli.stage import Stage
 from spkv.errors import about
 
@@ -15,9 +15,10 @@ from spkv.errors import about
 @click.option("--title", default="")
 @options.costs()
 @options.drop_missing
+@options.score_column
 @click.argument("kind", metavar="det|scores", type=click.Choice(["det", "scores"]))
 @click.argument("scores", type=INPUT, nargs=-1, required=True)
-@click.argument("output", metavar="IMAGE", type=OUTPUT)
+@click.argument("output", metavar="IMAGE", type=Output("a plot"))
 def command(
     key: Path,
     names: tuple[str, ...],
@@ -25,6 +26,7 @@ def command(
     title: str,
     costs: tuple[float, float, float],
     drop_missing: bool,
+    score_column: str,
     kind: str,
     scores: tuple[Path, ...],
     output: Path,
@@ -50,11 +52,11 @@ def command(
     whole, curves = read_key(key), []
     plain = [path.name for path in scores]
     for number, name in enumerate(names or (plain if len(set(plain)) == len(plain) else map(str, scores))):
-        trials, values = scores_for(whole, key, scores[number], drop_missing)
+        trials, values = scores_for(whole, key, scores[number], drop_missing, score_column)
         with about(key):
             require_both(trials.values)
         curves.append(Curve(name, values, trials.values, thresholds[number % len(thresholds)] if thresholds else None))
-    with replacing(output) as temporary:
+    with replacing(output, "a plot") as temporary:
         temporary.write_bytes(render(kind, curves, Costs(*costs), title, image_format))
     dropped = max(len(whole) - len(curve.scores) for curve in curves)
     return f"{len(curves)} systems" + f" ({dropped:,} trials dropped)" * bool(dropped)

@@ -9,7 +9,7 @@ import click
 from spkv.cli import options
 from spkv.cli.options import COUNT, FOLDER, INPUT, Number
 from spkv.cli.stage import Stage
-from spkv.errors import about
+from spkv.errors import about, note
 
 if TYPE_CHECKING:
     from spkv.corpora.split import Corpus
@@ -34,8 +34,8 @@ def importer(function: Callable[..., "Corpus"]) -> click.Command:
 
         sources = [part for value in arguments.values() for part in (value if isinstance(value, tuple) else [value])]
         corpus = function(**arguments | ({"out": out} if "out" in inspect.signature(function).parameters else {}))
-        for note in corpus.notes:
-            click.echo(f"note: {note}", err=True)
+        for text in corpus.notes:
+            note(text)
         return write_corpus(corpus, out, [source for source in sources if isinstance(source, Path)])
 
     stage = command.command(cls=Stage)(run)
@@ -126,7 +126,12 @@ def voxceleb(trials: Path, meta: tuple[Path, ...], gender: str, seed: int, roots
 @click.option("--sre03", type=FOLDER, help="A folder, or a list of files.  [default: more SRE 2004 speakers]")
 @click.option("--sre04", type=FOLDER, required=True, help="LDC2006S44.")
 @click.option("--sre05", type=FOLDER, required=True, help="A folder that holds LDC2011S01 and LDC2011S04.")
-@click.option("--keys", type=FOLDER, required=True, help="The 2004 and 2005 keys, the speaker map, and any errata.")
+@click.option(
+    "--keys",
+    type=FOLDER,
+    required=True,
+    help="The 2004 and 2005 keys (openslr.org/10), and any speaker map and errata.",
+)
 @click.option("--train-condition", default="1conv4w", help="Of SRE 2005.")
 @click.option("--test-condition", default="1conv4w", help="Of SRE 2005.")
 @click.option("--world", type=INPUT, help="Your own list of segments, in place of the seeded split.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.options import INPUT, Output
 from spkv.cli.stage import Stage, header, progress
 from spkv.io.shards import Job
 
@@ -16,7 +16,7 @@ from spkv.io.shards import Job
 @options.job
 @click.argument("models", type=INPUT)
 @click.argument("tests", type=INPUT)
-@click.argument("output", metavar="SCORES", type=OUTPUT)
+@click.argument("output", metavar="SCORES", type=Output("scores"))
 def command(
     trials: Path | None,
     backend: Path | None,
@@ -44,5 +44,7 @@ def command(
     scoring = Scoring(speakers, tests, trials, job, drop_missing)
     with progress(len(scoring.places), "trials") as advance:
         scores = scoring.run(advance)
-    save_scores(output, header("scores", "", speakers.archive.header.lineage), scores, scoring.places)
+    save_scores(
+        output, header("scores", "", speakers.origin.lineage, scoring=speakers.origin.method), scores, scoring.places
+    )
     return f"{len(scores):,} trials" + f" ({scoring.dropped:,} dropped)" * bool(scoring.dropped)

@@ -10,7 +10,7 @@ from spkv.cli.stage import Stage
 @click.option("--z-cohort", type=options.INPUT, required=True, help="Scores of the same models on cohort tests.")
 @click.option("--t-cohort", type=options.INPUT, required=True, help="Scores of cohort models on the same tests.")
 @options.normalisation
-def command(z_cohort: Path, t_cohort: Path, top: int | None, scores: Path, output: Path) -> str:
+def command(z_cohort: Path, t_cohort: Path, top: int | None, score_column: str, scores: Path, output: Path) -> str:
     """S-norm: the mean of Z-norm and T-norm. With --top it is adaptive S-norm.
 
     \b
@@ -19,4 +19,4 @@ def command(z_cohort: Path, t_cohort: Path, top: int | None, scores: Path, outpu
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {'model': z_cohort, 'test': t_cohort}, top or 0, output):,} trials"
+    return normalise_file(scores, {"model": z_cohort, "test": t_cohort}, top or 0, score_column, output)

@@ -1,22 +1,24 @@
 """What all stages share: errors, threads, protection of inputs, resuming, and the closing line."""
 
+import os
 import shlex
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from spkv import parallel
-from spkv.cli.options import OUTPUT, files_behind
-from spkv.errors import DataError, OptionError
+from spkv.cli.options import DATA, IMPORTED, INPUT, Output, files_behind
+from spkv.errors import DataError, OptionError, departures
 from spkv.io import stamps
 from spkv.io.header import Header
+from spkv.io.ownership import require_replaceable
 from spkv.io.shards import Job
 
 
@@ -40,10 +42,14 @@ class Run:
     """What a stage's context knows about its call, as `ctx.obj`."""
 
     stage: str
-    command: str
+    words: list[str]
     digest: str = ""  # of the options and inputs
     inputs: stamps.States = field(default_factory=dict)
     outputs: list[Path] = field(default_factory=list)
+    arguments: list[Path] = field(default_factory=list)  # the inputs as they were named
+
+    def command(self, shorten: Callable[[str], str] = str) -> str:
+        return f"spkv {self.stage} {shlex.join(map(shorten, self.words))}".encode(errors="replace").decode()
 
 
 class Stage(click.Command):
@@ -53,13 +59,12 @@ class Stage(click.Command):
         super().__init__(*args, **kwargs)
         text = "Most threads to use.  [default: OMP_NUM_THREADS, else the available CPUs]"
         self.params.append(click.Option(["--threads"], type=click.IntRange(1, 1024), metavar="N", help=text))
-        if any(param.name == "output" and param.type is OUTPUT for param in self.params):
+        if any(param.name == "output" and isinstance(param.type, Output) for param in self.params):
             text = "Do nothing if --resume has made this output from the same inputs and options."
             self.params.append(click.Option(["--resume"], is_flag=True, help=text))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        name = ctx.command_path.partition(" ")[2]
-        ctx.obj = Run(name, f"spkv {name} {shlex.join(args)}".encode(errors="replace").decode())
+        ctx.obj = Run(ctx.command_path.partition(" ")[2], list(args))
         return super().parse_args(ctx, args)
 
     def runs(self, ctx: click.Context) -> list[click.Context]:
@@ -83,12 +88,14 @@ class Stage(click.Command):
             stamps.refuse_overwriting([path for run in runs for path in run.obj.outputs], ctx.obj.inputs)
             if not (due := [run for run in runs if not (resume and _is_current(run))]):
                 return
+            for run in due:
+                _require_replaceable(run)
+            departures.clear()
             summary = self.work(due)
             sys.stdout.flush()
             seconds, megabytes = time.monotonic() - start, _peak_megabytes()
             for run in due if resume else []:
-                facts = {"command": run.obj.command, "seconds": seconds / len(due), "megabytes": megabytes}
-                stamps.record(run.params["output"], run.obj.outputs, run.obj.digest, {"stage": name} | facts)
+                _record(run.params["output"], run.obj, {"seconds": seconds / len(due), "megabytes": megabytes})
         if summary:
             click.echo(f"spkv {name}: {summary} ({seconds:.1f} s, {megabytes:,.0f} MB)", err=True)
 
@@ -114,10 +121,28 @@ def _survey(ctx: click.Context) -> None:
     if job:
         ctx.params["output"] = _shard_path(ctx.params["output"], job)
     values = [(param, ctx.params[param.name]) for param in ctx.command.params if param.name in ctx.params]
-    run.outputs = [path for param, path in values if param.type is OUTPUT and path]
+    run.outputs = [path for param, path in values if isinstance(param.type, Output) and path]
     run.inputs = stamps.states(file for param, value in values for file in files_behind(param.type, value))
-    options = {param.name: value for param, value in values if param.type is not OUTPUT}
+    named = [value for param, value in values if param.type in (INPUT, IMPORTED, DATA) and value]
+    run.arguments = [Path(path) for value in named for path in (value if isinstance(value, tuple) else [value])]
+    options = {param.name: value for param, value in values if not isinstance(param.type, Output)}
     run.digest = stamps.run_digest(run.stage, options | {"job": job and job.total}, run.inputs)
+
+
+def _require_replaceable(ctx: click.Context) -> None:
+    """Before the work, and not only when it is written. A shard must also suit those beside it."""
+    for param in ctx.command.params:
+        if isinstance(param.type, Output) and (path := ctx.params[param.name]) and str(path) != "-":
+            beside = list(path.parent.glob("*-of-*.h5"))[:1] if ctx.params.get("job") else []
+            for file in path, *beside:
+                require_replaceable(file, param.type.shards if ctx.params.get("job") else param.type.kind)
+
+
+def _record(output: Path, run: Run, costs: dict[str, float]) -> None:
+    folder = output.parent.resolve()
+    sources = {os.path.relpath(path.resolve(), folder): stamps.version_of(path) for path in run.arguments}
+    facts = {"stage": run.stage, "command": run.command(), "made_from": sources, "departures": departures}
+    stamps.record(output, run.outputs, run.inputs, run.digest, facts | costs)
 
 
 def _is_current(ctx: click.Context) -> bool:
@@ -140,11 +165,11 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def header(kind: str, fingerprint: str, lineage: str, accepts: str = "") -> Header:
-    """The root attributes for the running stage's output."""
+def header(kind: str, fingerprint: str, lineage: str, accepts: str = "", **others: str) -> Header:
+    """The root attributes for the running stage's output, which may be handed on: so they hold no paths."""
     ctx = click.get_current_context()
-    job = ctx.params.get("job")
-    return Header(kind, fingerprint, lineage, accepts, ctx.obj.command, ctx.obj.digest, job.shard_name if job else "")
+    shard, command = job.shard_name if (job := ctx.params.get("job")) else "", ctx.obj.command(stamps.without_paths)
+    return replace(Header(kind, fingerprint, lineage, accepts, command, ctx.obj.digest, shard), **others)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from spkv.cli.stage import Stage
 @click.command(cls=Stage)
 @click.option("--cohort", type=options.INPUT, required=True, help="Scores of cohort models on the same tests.")
 @options.normalisation
-def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
+def command(cohort: Path, top: int | None, score_column: str, scores: Path, output: Path) -> str:
     """T-norm: standardise each score by how cohort models score its test.
 
     \b
@@ -18,4 +18,4 @@ def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {'test': cohort}, top or 0, output):,} trials"
+    return normalise_file(scores, {"test": cohort}, top or 0, score_column, output)

@@ -6,7 +6,7 @@ import click
 
 from spkv import registry
 from spkv.cli import options
-from spkv.cli.options import COUNT, INPUT, OUTPUT, Number
+from spkv.cli.options import COUNT, INPUT, Number, Output
 from spkv.cli.stage import Stage
 from spkv.errors import about
 
@@ -23,7 +23,7 @@ from spkv.errors import about
 @options.seed
 @click.argument("kind", metavar="KIND", type=click.Choice(list(registry.BACKENDS)))
 @click.argument("inputs", metavar="INPUT...", type=INPUT, nargs=-1, required=True)
-@click.argument("output", metavar="BACKEND", type=OUTPUT)
+@click.argument("output", metavar="BACKEND", type=Output("backend"))
 def command(
     data: tuple[Path, ...], sample: int, seed: int, kind: str, inputs: tuple[Path, ...], output: Path, **settings: Any
 ) -> str:
@@ -47,5 +47,5 @@ def command(
     chosen = options.given(train, kind, settings) | labelled(train, kind, pool, data)
     with about(inputs[0]):
         backend = options.call(partial(train, pool.items), chosen, shared=pool.archives[0].model, seed=seed)
-    save_model(output, "backend", kind, backend, pool.archives[0])
+    save_model(output, "backend", kind, backend, pool.archives[0], pool.method(backend))
     return f"{kind} from {len(pool.ids):,} recordings"

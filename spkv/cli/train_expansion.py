@@ -5,7 +5,7 @@ import click
 
 from spkv import registry
 from spkv.cli import options
-from spkv.cli.options import COUNT, INPUT, NATURAL, OUTPUT, POSITIVE, Number
+from spkv.cli.options import COUNT, INPUT, NATURAL, POSITIVE, Number, Output
 from spkv.cli.stage import Stage
 from spkv.errors import about
 from spkv.io.shards import Job
@@ -32,7 +32,7 @@ from spkv.io.shards import Job
 @options.stats
 @click.argument("kind", metavar="KIND", type=click.Choice(list(registry.EXPANSIONS)))
 @click.argument("feats", type=INPUT)
-@click.argument("output", metavar="EXPANSION", type=OUTPUT)
+@click.argument("output", metavar="EXPANSION", type=Output("expansion", shards="statistics"))
 def command(
     sample: int, seed: int, job: Job | None, stats: Path | None, kind: str, feats: Path, output: Path, **settings: Any
 ) -> str:

@@ -5,7 +5,7 @@ import click
 
 from spkv import registry
 from spkv.cli import options
-from spkv.cli.options import COUNT, INPUT, OUTPUT, POSITIVE
+from spkv.cli.options import COUNT, INPUT, POSITIVE, Output
 from spkv.cli.stage import Stage, header
 from spkv.errors import about
 from spkv.io.shards import Job
@@ -29,7 +29,7 @@ from spkv.io.shards import Job
 @options.seed
 @options.job
 @click.argument("vectors", type=INPUT)
-@click.argument("output", metavar="SVMS", type=OUTPUT)
+@click.argument("output", metavar="SVMS", type=Output("svms"))
 def command(
     impostors: tuple[Path, ...],
     max_impostors: int,
@@ -70,7 +70,7 @@ def command(
         chosen["ubm"] = ubm.model
     with about(impostors[0]):
         trainer = options.call(start, chosen, impostors=pool.items, kernel=kernel, shared=source.model, seed=seed)
-    count, made = len(pool.ids), source.header
+    count, made, method = len(pool.ids), source.header, pool.method(trainer)
     del pool
-    attributes = header("svms", made.fingerprint, f"{made.lineage} > {kernel} svm", made.fingerprint)
+    attributes = header("svms", made.fingerprint, f"{made.lineage} > {kernel} svm", made.fingerprint, scoring=method)
     return f"{save_speakers(output, attributes, trainer, enrolment, job)} against {count:,} impostors"

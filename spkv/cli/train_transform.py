@@ -5,7 +5,7 @@ import click
 
 from spkv import registry
 from spkv.cli import options
-from spkv.cli.options import COUNT, INPUT, OUTPUT
+from spkv.cli.options import COUNT, INPUT, Output
 from spkv.cli.stage import Stage
 from spkv.errors import about
 
@@ -14,11 +14,12 @@ from spkv.errors import about
 @options.labels
 @click.option("--rank", type=COUNT, help="nap: directions to remove.  [default: 40]  lda: to keep.  [default: all]")
 @click.option("--unit-length", is_flag=True, default=None, help="Also centre, and scale the result to length 1.")
+@options.shrink
 @options.sample_items
 @options.seed
 @click.argument("kind", metavar="KIND", type=click.Choice(list(registry.TRANSFORMS)))
 @click.argument("vectors", type=INPUT, nargs=-1, required=True)
-@click.argument("output", metavar="TRANSFORM", type=OUTPUT)
+@click.argument("output", metavar="TRANSFORM", type=Output("transform"))
 def command(
     data: tuple[Path, ...], sample: int, seed: int, kind: str, vectors: tuple[Path, ...], output: Path, **settings: Any
 ) -> str:

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, NATURAL, OUTPUT, POSITIVE, Number
+from spkv.cli.options import INPUT, NATURAL, POSITIVE, Number, Output
 from spkv.cli.stage import Stage
-from spkv.errors import about
+from spkv.errors import about, depart
 from spkv.io.shards import Job
 
 LIMITS = {"floor": 0.5, "ceiling": 10.0, "tolerance": 0.002}
@@ -19,16 +19,18 @@ LIMITS = {"floor": 0.5, "ceiling": 10.0, "tolerance": 0.002}
 @click.option("--ceiling", type=POSITIVE, help="Greatest variance, likewise.  [default: 10]")
 @click.option("--init", type=INPUT, help="Continue from this UBM, with its tolerance and limits unless given.")
 @click.option("--sample", type=NATURAL, default=1_000_000, help="Most frames to train on; 0 streams them all.")
+@options.shrink
 @options.seed
 @options.job
 @options.stats
 @click.argument("feats", type=INPUT)
-@click.argument("output", metavar="UBM", type=OUTPUT)
+@click.argument("output", metavar="UBM", type=Output("ubm", shards="statistics"))
 def command(
     components: int | None,
     iterations: int,
     init: Path | None,
     sample: int,
+    shrink: bool | None,
     seed: int,
     job: Job | None,
     stats: Path | None,
@@ -48,7 +50,7 @@ def command(
 
     from spkv.cli.outputs import accumulate, save_model, save_statistics, updated_from
     from spkv.flow.training import Background, frame_sample
-    from spkv.gmm.em import INITIAL_FRAMES, initial_ubm
+    from spkv.gmm.em import FEWEST_FRAMES, INITIAL_FRAMES, initial_ubm
     from spkv.io.archive import Archive
 
     if (job or stats) and not init:
@@ -59,11 +61,14 @@ def command(
         start = Archive(init, "ubm")
         start.require_accepts(features)
         ubm = replace(start.model, **chosen)
-        if components not in (None, len(ubm.weights)):
+        if components not in (None, len(ubm.weights)) and not (shrink and (components or 0) > len(ubm.weights)):
             raise click.UsageError(f"{init} has {len(ubm.weights)} components, not {components}")
     else:
         components = components or 512
         frames = frame_sample(features, min(INITIAL_FRAMES * components + 1000, sample or 2**62), seed)
+        if shrink and 0 < (most := len(frames) // FEWEST_FRAMES) < components:
+            depart(f"{len(frames):,} frames allow {most:,} components, not {components:,}")
+            components = most
         with about(feats):
             ubm = initial_ubm(frames, components, seed=seed, **LIMITS | chosen)
     if ubm.floor > ubm.ceiling:

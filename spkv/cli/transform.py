@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from spkv.cli import options
-from spkv.cli.options import INPUT, OUTPUT
+from spkv.cli.options import INPUT, Output
 from spkv.cli.stage import Stage
 from spkv.io.shards import Job
 
@@ -12,7 +12,7 @@ from spkv.io.shards import Job
 @options.job
 @click.argument("transform", type=INPUT)
 @click.argument("vectors", type=INPUT)
-@click.argument("output", metavar="OUT", type=OUTPUT)
+@click.argument("output", metavar="OUT", type=Output("vectors"))
 def command(job: Job | None, transform: Path, vectors: Path, output: Path) -> str:
     """Apply a transform to vectors.
 

@@ -4,7 +4,7 @@ import click
 
 from spkv.cli.options import FOLDER
 from spkv.cli.stage import Stage
-from spkv.errors import DataError
+from spkv.errors import DataError, note
 
 
 @click.command(cls=Stage)
@@ -13,6 +13,8 @@ from spkv.errors import DataError
 @click.argument("directory", type=FOLDER)
 def command(allow_pipes: bool, skip_bad: bool, directory: Path) -> str:
     """Report every problem in a data directory, or in a folder with world, cohort, dev and eval.
+
+    Audio counts by its samples: none may be in two sets, or on both sides of a trial.
 
     \b
     Example:
@@ -25,10 +27,12 @@ def command(allow_pipes: bool, skip_bad: bool, directory: Path) -> str:
     validation = Validation(allow_pipes, skip_bad)
     if not (directory / "wav.scp").exists() and any((directory / name).is_dir() for name in SETS):
         validation.experiment(directory)
+        validation.leaks(directory)
     else:
         validation.directory(directory)
-    for note in validation.notes:
-        click.echo(f"note: {note}", err=True)
+        validation.leaks(directory.parent)
+    for text in validation.notes:
+        note(text)
     if problems := "\n".join(validation.problems).splitlines():
         raise DataError("\n  ".join([f"{len(problems)} problem{'s' * (len(problems) > 1)}:", *problems]))
     return "\n  ".join(["no problems", *(f"{name}: {describe(data)}" for name, data in validation.sets.items())])

@@ -8,11 +8,15 @@ from spkv.cli.stage import Stage
 
 @click.command(cls=Stage)
 @click.option("--cohort", type=options.INPUT, required=True, help="Scores of the same models on cohort tests.")
+@click.option(
+    "--data", type=options.INPUT, help="Directory of both sides of the cohort scores: leaves out same-speaker pairs."
+)
 @options.normalisation
-def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
+def command(cohort: Path, data: Path | None, top: int | None, score_column: str, scores: Path, output: Path) -> str:
     """Z-norm: standardise each score by how its model scores cohort recordings.
 
     For ZT-norm, Z-norm both the trials and the T-norm cohort scores, then run `tnorm`.
+    An SVM's Z statistics must not come from its own impostors.
 
     \b
     Example:
@@ -20,4 +24,4 @@ def command(cohort: Path, top: int | None, scores: Path, output: Path) -> str:
     """
     from spkv.flow.cohorts import normalise_file
 
-    return f"{normalise_file(scores, {'model': cohort}, top or 0, output):,} trials"
+    return normalise_file(scores, {"model": cohort}, top or 0, score_column, output, data)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from spkv.corpora.leaks import distinct
 from spkv.corpora.split import Corpus, split
 from spkv.errors import DataError
 from spkv.io.datadir import DataSet, Labels, read_labels, read_sexes
@@ -23,7 +24,7 @@ def read_tree(folder: Path) -> DataSet:
         data.labels.speakers[recording.id] = safe_id(speaker)
         data.labels.sessions[recording.id] = safe_id(f"{speaker}/{below[0]}") if below[1:] else recording.id
     if (folder / "spk2gender").exists():
-        data.labels.sexes = read_sexes(folder / "spk2gender")
+        data.labels.set_sexes(read_sexes(folder / "spk2gender"), folder / "spk2gender")
     return data
 
 
@@ -42,7 +43,7 @@ def prepare(folder: Path, seed: int) -> Corpus:
     folder.stat()
     data = DataSet(read_data(folder), read_labels(folder)) if (folder / "wav.scp").exists() else read_tree(folder)
     data.labels.require([recording.id for recording in data.recordings], folder, folder)
-    notes = []
+    data, notes = distinct(data)
     if len({data.labels.session(recording.id) for recording in data.recordings}) == len(data.recordings):
         notes.append("each file counts as its own session; files cut from one sitting make error rates look too low")
     return Corpus(split(data, seed), notes)

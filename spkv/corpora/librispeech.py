@@ -5,13 +5,16 @@ from pathlib import Path
 
 from spkv.corpora.split import Corpus, split, with_trials
 from spkv.errors import DataError
-from spkv.io.datadir import SEXES, DataSet, Labels
+from spkv.io.datadir import DataSet, Labels
+from spkv.io.headings import SEXES
 from spkv.io.lists import read_lines
 from spkv.io.sources import Recording, Source, audio_files, safe_id
 
 
 def _sexes(path: Path) -> dict[str, str]:
-    rows = ([cell.strip().lower() for cell in line.split("|")] for _, line in read_lines(path) if line[0] != ";")
+    rows = (
+        [cell.strip().lower() for cell in line.split("|")] for _, line in read_lines(path, "id sex") if line[0] != ";"
+    )
     return {row[0]: SEXES[row[1]] for row in rows if len(row) > 1 and row[1] in SEXES}
 
 
@@ -29,8 +32,10 @@ def _subsets(root: Path, pattern: str, labels: Labels) -> DataSet:
 def prepare(root: Path, seed: int) -> Corpus:
     """World and cohort from every train-* subset present; cross-chapter trials on dev-clean and test-clean."""
     root = root / "LibriSpeech" if (root / "LibriSpeech").is_dir() else root
-    labels, rng = Labels(sexes=_sexes(root / "SPEAKERS.TXT")), random.Random(seed)
-    sets = split(_subsets(root, "train-*", labels), seed, tested=())
+    labels, rng = Labels(), random.Random(seed)
+    sexes, training = _sexes(root / "SPEAKERS.TXT"), _subsets(root, "train-*", labels)
+    labels.set_sexes(sexes, root / "SPEAKERS.TXT")
+    sets = split(training, seed, tested=())
     for name, subset in ("dev", "dev-clean"), ("eval", "test-clean"):
         sets[name] = with_trials(_subsets(root, subset, labels), rng)
     return Corpus(sets)

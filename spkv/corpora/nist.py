@@ -10,6 +10,8 @@ from spkv.io import sphere
 from spkv.io.lists import Seen, read_rows
 from spkv.io.sources import Recording, Source
 
+PUBLISHED = "the keys are published at https://www.openslr.org/10/"
+
 
 class Disc:
     """All the files below a folder. Copies differ in layout and letter case, so only base names count."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spkv.errors import DataError
+from spkv.errors import DataError, examples, note
 from spkv.io.datadir import DataSet, Labels
 from spkv.io.sources import Recording
 from spkv.io.trials import make_trials
@@ -100,10 +100,14 @@ def split(data: DataSet, seed: int, tested: tuple[str, ...] = ("dev", "eval")) -
     """A fifth of the speakers for each tested set, 15% for the cohort, and the rest for the world."""
     rng, groups = random.Random(seed), by_speaker(data)
     several = [s for s, own in groups.items() if len({data.labels.session(r.id) for r in own}) > 1]
+    counted = "two or more sessions"
+    if tested and data.labels.sexes and (unknown := [s for s in groups if s not in data.labels.sexes]):
+        note(f"{len(unknown):,} speakers of unknown sex only train, as trials stay within a sex: {examples(unknown)}")
+        several, counted = [s for s in several if s in data.labels.sexes], f"{counted} and a known sex"
     needed = MIN_SPEAKERS - MIN_TESTED * (2 - len(tested))
     if len(groups) < needed or len(several) < MIN_TESTED * len(tested):
         raise DataError(
-            f"too few speakers: there are {len(groups)}, {len(several)} of them with two or more sessions; "
+            f"too few speakers: there are {len(groups)}, {len(several)} of them with {counted}; "
             f"a split needs {needed} and {MIN_TESTED * len(tested)}"
         )
     size = max(MIN_TESTED, min(MOST_TESTED, len(groups) // 5, len(several) // (len(tested) + 1)))

@@ -1,16 +1,17 @@
-"""NIST SRE 2003 and 2004: the world, cohort and dev sets."""
+"""NIST SRE 2004, and the world, cohort and dev sets."""
 
 import random
-import re
 from pathlib import Path
 
-from spkv.corpora.nist import Disc, channels, parse_side, side_id, training_lines
+from spkv.corpora.nist import PUBLISHED, Disc, channels, parse_side, side_id, training_lines
 from spkv.corpora.split import by_speaker, of_speakers, thinned
+from spkv.corpora.sre2003 import is_training
 from spkv.errors import DataError
-from spkv.io.datadir import SEXES, DataSet, Labels
+from spkv.io.datadir import DataSet, Labels
+from spkv.io.headings import SEXES
 from spkv.io.ids import find_ids
-from spkv.io.lists import read_lines, read_rows
-from spkv.io.sources import Recording, Source, locate, safe_id
+from spkv.io.lists import read_rows
+from spkv.io.sources import Recording
 from spkv.io.trials import make_trials
 
 # The thesis's sizes for one sex (its 5.1.1), in recordings but for the trials.
@@ -19,12 +20,12 @@ WORLD_2003, WORLD_2004, COHORT, DEV_MODELS, DEV_TESTS, DEV_TRIALS = 207, 76, 113
 
 def _key_file(keys: Disc, pattern: str, name: str) -> Path:
     if not (found := keys.newest(pattern)):
-        raise DataError(f"{keys.root}: no {name} (it may be gzipped)")
+        raise DataError(f"{keys.root}: no {name} (it may be gzipped); {PUBLISHED}")
     return found[0]
 
 
-def read_2004(root: Path, keys: Disc) -> tuple[DataSet, set[str]]:
-    """Every core (one-side) recording with a known speaker, and which of them are training sides."""
+def read_2004(root: Path, keys: Disc) -> tuple[DataSet, set[str], list[str]]:
+    """Every core (one-side) recording with a known speaker, which of them are training sides, and notes."""
     disc, data, training = Disc(root), DataSet([], Labels()), set()
 
     def add(segment: str, side: str, pin: str, sex: str) -> str:
@@ -35,10 +36,10 @@ def read_2004(root: Path, keys: Disc) -> tuple[DataSet, set[str]]:
             data.labels.sessions[recording.id] = segment
         return recording.id
 
-    speaker_map = _key_file(keys, r"model_speaker-map.*\.txt", "model_speaker-map-v2.txt")
-    pins = {row[0].upper(): row[1] for _, row in read_rows(speaker_map, "model PIN dialect sex condition", 2)}
-    for model, sex, sides in training_lines(disc, "1side"):
-        training |= {add(segment, side, pins.get(model, ""), sex) for segment, side in sides}
+    if speaker_maps := keys.newest(r"model_speaker-map.*\.txt"):
+        pins = {row[0].upper(): row[1] for _, row in read_rows(speaker_maps[0], "model PIN dialect sex condition", 2)}
+        for model, sex, sides in training_lines(disc, "1side"):
+            training |= {add(segment, side, pins.get(model, ""), sex) for segment, side in sides}
     key = _key_file(keys, r"sre_?(20)?04[-_]key.*\.txt", "sre04_key-v2.txt")
     for _, row in read_rows(key, "segment language conversation channel type PIN sex ...", 7):
         if row[4].lower() == "1s":
@@ -47,32 +48,10 @@ def read_2004(root: Path, keys: Disc) -> tuple[DataSet, set[str]]:
                 data.labels.sessions[name] = row[2]
     if not data.recordings:
         raise DataError(f"{root}: none of the .sph files that the SRE 2004 lists name is here")
-    return data, training
-
-
-def read_2003(source: Path) -> DataSet:
-    """A folder, or a list of files with an optional m or f after each. Each side counts as a speaker.
-
-    Without a stated sex, a folder named male or female gives it.
-    """
-    if source.is_dir():
-        entries = [(path, "") for path in Disc(source).audio.values()]
-    else:
-        form = re.compile(r'"?(.*?)"?(?:[\s,;]+"?(m|f|male|female)"?)?[,;]*', re.IGNORECASE)
-        matches = filter(None, (form.fullmatch(line) for _, line in read_lines(source)))
-        entries = [(Path(locate(match[1], source)), (match[2] or "").lower()) for match in matches]
-    data = DataSet([], Labels())
-    for path, sex in sorted(entries):
-        sex = sex or next((part.lower() for part in reversed(path.parts) if part.lower() in ("male", "female")), "")
-        for side in "ab" if channels(path) > 1 else [""]:
-            name = "sre03-" + side_id(safe_id(path.stem.lower()), side)
-            data.recordings.append(Recording(name, Source(str(path)), "ab".index(side) if side else None))
-            data.labels.speakers[name] = name
-            if sex:
-                data.labels.sexes[name] = SEXES[sex]
-    if not data.recordings:
-        raise DataError(f"{source}: no .sph files")
-    return data
+    if speaker_maps:
+        return data, training, []
+    training = {own.id for group in by_speaker(data).values() for own in group[::3]}  # the thesis's share of models
+    return data, training, ["without model_speaker-map-v2.txt, SRE 2004's test sides alone are used, some as models"]
 
 
 def _dev_trials(data: DataSet, training: set[str], rng: random.Random) -> DataSet:
@@ -144,7 +123,8 @@ def background_sets(
     taken = {labels.speakers[r.id] for own in chosen.values() for r in own}
     for sex in sexes:
         extra = [r for r in older_recordings if labels.sex(r.id) in (sex, "") and labels.speakers[r.id] not in taken]
-        extra = [] if "world" in lists else rng.sample(extra, min(len(extra), WORLD_2003))
+        extra = sorted(rng.sample(extra, len(extra)), key=lambda r: not is_training(r))
+        extra = [] if "world" in lists else extra[:WORLD_2003]
         taken |= {labels.speakers[r.id] for r in extra}
         sizes = {"dev": DEV_MODELS + DEV_TESTS, "cohort": COHORT, "world": WORLD_2004 + WORLD_2003 - len(extra)}
         free = of_speakers(pool, (s for s, own in labels.sexes.items() if own == sex and s not in taken))

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spkv.corpora.nist import Disc, parse_side, side_id, training_lines
+from spkv.corpora.nist import PUBLISHED, Disc, parse_side, side_id, training_lines
 from spkv.errors import DataError
 from spkv.io.datadir import DataSet, Labels
 from spkv.io.lists import Seen, read_rows
 from spkv.io.trials import Trials, make_trials, read_key
 
 UNKNOWN = "xxxx"
+EVERY_MODEL = "M0000"  # in the segment errata
 
 
 @dataclass
@@ -34,9 +35,9 @@ class Answers:
 
 
 def _read_answers(keys: Disc) -> Answers:
-    found = keys.newest(r"sre_?(20)?05[-_]?key.*?(\.txt)?")
+    found = keys.newest(r"sre_?(20)?05[-_]?key(?!.*(descr|readme|\.tgz|\.tar)).*?(\.txt)?")
     if not found:
-        raise DataError(f"{keys.root}: no SRE 2005 key (sre05-key*.txt, or .txt.gz)")
+        raise DataError(f"{keys.root}: no SRE 2005 key (sre05-key*.txt, or .txt.gz); {PUBLISHED}")
     answers, path = Answers(), found[0]
     if len(next(read_rows(path, "a key", 1))[1]) == 3:
         key = read_key(path)
@@ -102,7 +103,7 @@ def read_eval(root: Path, keys: Disc, train: str, test: str, sexes: str) -> tupl
     listed = [trial for trial in _index(disc, keys, f"{train}-{test}") if trial[1] in sexes]
     for model, sex, segment, side in listed:
         label = answers.label(model, side_id(segment, side))
-        if model in bad_models or (model, segment) in bad_trials:
+        if model in bad_models or {(model, segment), (EVERY_MODEL, segment)} & bad_trials:
             label = "bad model (errata)" if model in bad_models else "bad trial (errata)"
         elif model not in training:
             label = "model not in the .trn"

@@ -9,6 +9,7 @@ import soundfile
 from spkv.corpora.split import Corpus, split
 from spkv.io.atomic import replacing
 from spkv.io.datadir import DataSet, Labels
+from spkv.io.ownership import ANY
 from spkv.io.sources import Recording, Source
 from spkv.parallel import thread_map
 from spkv.protocols import Array
@@ -60,7 +61,7 @@ def generate(folder: Path, speakers: int, sessions: int, seconds: float, seed: i
         made = []
         for session in range(sessions):
             path = folder / speaker / f"session{session}" / "take0.wav"
-            with replacing(path) as temporary:
+            with replacing(path, ANY) as temporary:
                 soundfile.write(temporary, speak(voice.varied(rng, 0.022), seconds, rng), RATE, "ULAW", format="WAV")
             made.append((f"{speaker}-{session}", speaker, sex, path))
         return made

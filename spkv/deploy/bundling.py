@@ -8,13 +8,14 @@ import numpy as np
 from spkv.backends.cosine import Cosine
 from spkv.deploy.system import Branch, Cohort
 from spkv.errors import DataError, OptionError
-from spkv.flow.enrolment import join_rows, read_enrolment_for
+from spkv.flow.enrolment import read_enrolment_for
+from spkv.flow.scoring import backend_origin
 from spkv.io.archive import Archive
+from spkv.io.origins import UNKNOWN, Origin, after_normalising
 from spkv.protocols import Mapping
 
 
-def make_branch(parts: Sequence[Path], t_cohort: Path | None, z_cohort: Path | None, top: int) -> tuple[Branch, str]:
-    """The branch, and its lineage."""
+def make_branch(parts: Sequence[Path], t_cohort: Path | None, z_cohort: Path | None, top: int) -> tuple[Branch, Origin]:
     if len(parts) < 2:
         raise OptionError("a branch needs features, and then a back end or adapted GMMs")
     previous = Archive(parts[0], "features")
@@ -39,11 +40,19 @@ def make_branch(parts: Sequence[Path], t_cohort: Path | None, z_cohort: Path | N
             raise DataError(f"{path}: a cohort needs at least two recordings")
         return archive
 
-    models = None
+    sides = {side: cohort(path) for side, path in (("test", t_cohort), ("model", z_cohort)) if path}
+    models, tests = None, sides["model"].items() if z_cohort else None
     if t_cohort:
-        enrolment = read_enrolment_for(cohort(t_cohort), None)
-        models = join_rows([rows for _, rows in enrolment.enroll(enroller, np.arange(len(enrolment.names)))])
-    branch = Branch(
-        front_end, tuple(mappings), enroller, Cohort(models, cohort(z_cohort).items() if z_cohort else None, top)
-    )
-    return branch, (last or previous).header.lineage
+        models = read_enrolment_for(sides["test"], None).models(enroller, np.arange(len(sides["test"].ids)))
+    origin = after_normalising(backend_origin(last, previous), {side: own.ids for side, own in sides.items()}, top)
+    return Branch(front_end, tuple(mappings), enroller, Cohort(models, tests, top)), origin
+
+
+def branches_of(paths: Sequence[Path]) -> list[tuple[Branch, Origin]]:
+    """Those of system files."""
+    found: list[tuple[Branch, Origin]] = []
+    for file in (Archive(path, "system") for path in paths):
+        methods = file.header.scoring.split() or [UNKNOWN] * len(file.model.branches)
+        lineages = file.header.lineage.split(" + ", len(methods) - 1)
+        found += zip(file.model.branches, map(Origin, methods, lineages))
+    return found

@@ -10,7 +10,7 @@ import numpy as np
 
 from spkv.deploy.system import System
 from spkv.flow.enrolment import Enrolment, join_rows
-from spkv.flow.scoring import models_of, score_trials
+from spkv.flow.scoring import Plan, models_of
 from spkv.io.archive import Archive
 from spkv.io.header import ITEMS, Header
 from spkv.io.writer import write_items
@@ -32,7 +32,7 @@ class Store:
     def scores(self, members: list[Array], model: Array, test: Array) -> Array:
         """The fused score of each trial. A model is made of the recordings at the positions members[model]."""
         columns = [
-            score_trials(models_of(branch, Enrolment(archive, [""] * len(members), members)), archive, model, test)
+            Plan(models_of(branch, Enrolment(archive, [""] * len(members), members)), archive, model, test).scores()
             for branch, archive in zip(self.system.branches, self.archives)
         ]
         return self.system.fuse(np.column_stack(columns))

@@ -71,7 +71,7 @@ class Verifier:
         self, path: PathLike, costs: Costs | None = None, min_speech: float = 0.0, channel: int | None = None
     ) -> None:
         file = Archive(Path(path), "system")
-        if file.model.calibration is None:
+        if not (file.model.calibration and (file.model.domain or file.model.calibration.calibrated)):
             raise DataError(f"{path}: not calibrated; `spkv calibrate` fits it to your recordings")
         self.system: System = file.model
         self.header, self.costs = file.header, costs or file.model.calibration.costs

@@ -34,18 +34,27 @@ def batches(positions: Array, sizes: Array, most: int, most_bytes: int = BATCH_B
     return np.split(positions, np.flatnonzero(np.diff(owners)) + 1)
 
 
-def expect_frames(model: object, frames: float, job: Job | None = None) -> None:
-    """Expect `job`'s share of the frames. A model, or its UBM, may say how many `exponentials` it takes for each."""
-    per_frame = getattr(getattr(model, "ubm", model), "exponentials", 0)
-    exponentials.expect(per_frame * frames / (job.total if job else 1))
+def share_of_batches(runs: list[Array], sizes: Array, job: Job | None) -> list[Array]:
+    """Jobs take whole batches: a batch decides the last digits of its results, and the number of jobs must not."""
+    return [runs[i] for i in share(np.array([sizes[run].sum() for run in runs]), job)]
 
 
-def mapped(mapping: Mapping, archive: Archive, positions: Array) -> Iterator[tuple[list[str], Array]]:
-    """Ids and vectors of the items at `positions`, a batch at a time."""
+def expect_frames(model: object, frames: float) -> None:
+    """A model, or its UBM, may say how many `exponentials` it takes for each."""
+    exponentials.expect(getattr(getattr(model, "ubm", model), "exponentials", 0) * frames)
+
+
+def mapping_batches(archive: Archive, job: Job | None) -> list[Array]:
+    runs = batches(np.arange(len(archive.ids)), archive.item_bytes, 32 if archive.kind == "features" else 1024)
+    return share_of_batches(runs, archive.item_bytes, job)
+
+
+def mapped(mapping: Mapping, archive: Archive, runs: list[Array]) -> Iterator[tuple[list[str], Array]]:
+    """Ids and vectors of each batch of positions."""
 
     def work(batch: Array) -> tuple[list[str], Array]:
         with np.errstate(over="ignore", invalid="ignore"):  # the writer refuses what is not finite
             return [archive.ids[i] for i in batch], mapping.apply(archive.items(batch))
 
-    expect_frames(mapping, archive.sizes[positions].sum())
-    return thread_map(work, batches(positions, archive.item_bytes, 32 if archive.kind == "features" else 1024))
+    expect_frames(mapping, archive.sizes.sum())
+    return thread_map(work, runs)

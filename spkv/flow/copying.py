@@ -74,11 +74,14 @@ def open_stream(path: Path, tag: str) -> Stream:
     return Stream(path, header, None, _batched(chain([first], items), kind))
 
 
-def merged(streams: Sequence[Stream], wanted: list[str] | None, list_path: Path | None) -> Iterator[Batch]:
+def merged(
+    streams: Sequence[Stream], wanted: list[str] | None, list_path: Path | None, unwanted: set[str]
+) -> Iterator[Batch]:
     first, origins, keep = streams[0], dict[str, Path](), set(wanted or ())
     for stream in streams[1:]:
         alike = (stream.header.kind, stream.header.fingerprint) == (first.header.kind, first.header.fingerprint)
-        if not alike or fingerprint(stream.shared) != fingerprint(first.shared):
+        methods = {first.header.scoring, stream.header.scoring} - {""}
+        if not alike or len(methods) > 1 or fingerprint(stream.shared) != fingerprint(first.shared):
             raise DataError(
                 f"{first.path} [{first.header.lineage}] and {stream.path} [{stream.header.lineage}] "
                 "do not belong together"
@@ -89,9 +92,11 @@ def merged(streams: Sequence[Stream], wanted: list[str] | None, list_path: Path 
                 if name in origins:
                     raise DataError(f"{stream.path}: the id {name} is also in {origins[name]}")
                 origins[name] = stream.path
-            if wanted is None:
+            if wanted is None and not unwanted:
                 yield ids, rows
-            elif len(chosen := np.flatnonzero([name in keep for name in ids])):
+            elif len(
+                chosen := np.flatnonzero([(wanted is None or name in keep) and name not in unwanted for name in ids])
+            ):
                 yield [ids[i] for i in chosen], select(rows, chosen)
     find_ids(wanted or [], list(origins), list_path, " or ".join(str(stream.path) for stream in streams))
 

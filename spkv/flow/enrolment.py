@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.flow.batches import batches
+from spkv.flow.batches import batches, share, share_of_batches
 from spkv.io.archive import Archive
 from spkv.io.ids import find_ids, original_id
 from spkv.io.lists import read_enrolment
+from spkv.io.shards import Job
 from spkv.parallel import thread_map
 from spkv.protocols import Array, Enroller, Items, Rows
 
@@ -35,13 +36,19 @@ class Enrolment:
         ends = np.cumsum([len(own) for own in members]).tolist()
         return [items[end - len(own) : end] for own, end in zip(members, ends)]
 
-    def enroll(self, enroller: Enroller, models: Array) -> Iterator[tuple[list[str], Rows]]:
+    def batches(self, enroller: Enroller, models: Array, job: Job | None = None) -> list[Array]:
+        if getattr(enroller, "parallel", False):  # it trains each model alone, and spreads them over the threads
+            return batches(models[share(self.sizes[models], job)], self.sizes, 1024, 8 * CALL_BYTES)
+        return share_of_batches(batches(models, self.sizes, enroller.scorer.batch, CALL_BYTES), self.sizes, job)
+
+    def enroll(self, enroller: Enroller, runs: list[Array]) -> Iterator[tuple[list[str], Rows]]:
         def work(batch: Array) -> tuple[list[str], Rows]:
             return [self.names[model] for model in batch], enroller.enroll(self.items(batch))
 
-        if getattr(enroller, "parallel", False):  # it spreads each call over the threads itself
-            return map(work, batches(models, self.sizes, 1024, 8 * CALL_BYTES))
-        return thread_map(work, batches(models, self.sizes, enroller.scorer.batch, CALL_BYTES))
+        return map(work, runs) if getattr(enroller, "parallel", False) else thread_map(work, runs)
+
+    def models(self, enroller: Enroller, chosen: Array) -> Rows:
+        return join_rows([rows for _, rows in self.enroll(enroller, self.batches(enroller, chosen))])
 
 
 def read_enrolment_for(archive: Archive, path: Path | None, drop_missing: bool = False) -> Enrolment:

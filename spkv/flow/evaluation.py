@@ -1,24 +1,52 @@
 """Scores joined with their key and with the speakers behind each trial."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from spkv.errors import examples, note
 from spkv.io.datadir import read_labels
-from spkv.io.ids import find_ids
+from spkv.io.ids import find_ids, original_id
 from spkv.io.lists import read_enrolment, read_map
 from spkv.io.scores import read_scores
 from spkv.io.trials import Trials
 from spkv.protocols import Array
 
 
-def scores_for(key: Trials, key_path: Path, path: Path, drop_missing: bool = False) -> tuple[Trials, Array]:
-    """The key, less any dropped trials, and the score of each of its trials."""
-    scores = read_scores(path)
-    if drop_missing and (scored := scores.locate(key) >= 0).any():
-        key = key.subset(scored)
-    return key, scores.values_for(key, path, key_path)
+def score_table(
+    key: Trials, key_path: Path, paths: Sequence[Path], drop_missing: bool = False, column: str = ""
+) -> tuple[Trials, Array]:
+    """The key, less any dropped trials, and each list's score of each of its trials: (trials, lists)."""
+    lists, kept = [read_scores(path, column) for path in paths], key
+    for scores in lists if drop_missing else ():
+        if (scored := scores.locate(kept) >= 0).any():
+            kept = kept.subset(scored)
+    table = np.column_stack([scores.values_for(kept, path, key_path) for scores, path in zip(lists, paths)])
+    for scores, path in zip(lists, paths):
+        if len(scores) > len(kept) and len(extra := np.flatnonzero(key.locate(scores) < 0)):
+            shown = examples([scores.name(trial) for trial in extra[:4]])
+            note(f"{path}: {len(extra):,} of {len(scores):,} scores are not in {key_path}, and are left out: {shown}")
+    return kept, table
+
+
+def scores_for(
+    key: Trials, key_path: Path, path: Path, drop_missing: bool = False, column: str = ""
+) -> tuple[Trials, Array]:
+    kept, table = score_table(key, key_path, [path], drop_missing, column)
+    return kept, table[:, 0]
+
+
+def same_speaker(pairs: Trials, source: Path, directory: Path) -> Array:
+    """For pairs of a directory's recordings, or of their copies at any speed."""
+    labels, names = (
+        read_labels(directory),
+        [original_id(name).partition("#speed")[0] for name in pairs.models + pairs.tests],
+    )
+    labels.require(names, source, directory)
+    numbers = np.unique([labels.speakers[name] for name in names], return_inverse=True)[1]
+    return numbers[pairs.model] == numbers[len(pairs.models) + pairs.test]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Audio to frames for many recordings, gathering the unusable ones."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from spkv.flow.batches import Report, share
 from spkv.io.atomic import write_if_changed
 from spkv.io.audio import Audio, decode, require_band
 from spkv.io.header import Header
+from spkv.io.ownership import is_of_kind
 from spkv.io.shards import Job
 from spkv.io.sources import Recording, by_source, file_size
 from spkv.io.writer import write_items
@@ -32,6 +33,7 @@ class Extracted:
     ids: list[str] = field(default_factory=list)
     frames: list[Array] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)  # lines `id source: cause`
+    drowned: int = 0  # distorted copies with no speech left
 
 
 Results = list[tuple[FrontEnd, Extracted]]
@@ -76,9 +78,11 @@ class Extractor:
             speech = None
             for front_end, result in usable:
                 speech = speech or front_end.speech(distorted)
-                with suppress(DataError):  # a copy whose speech is drowned is no fault of the recording
+                try:
                     result.frames.append(front_end.extract(distorted, speech))
                     result.ids.append(copy)
+                except DataError:  # a copy whose speech is drowned is no fault of the recording
+                    result.drowned += 1
 
     def _distorted(self, name: str, samples: Array) -> Iterator[tuple[str, Array]]:
         for copy in (f"{name}#copy{number}" for number in range(1, self.copies + 1)):
@@ -122,6 +126,7 @@ def share_of_sources(recordings: list[Recording], job: Job | None) -> list[list[
 def extract_all(orders: list[Order], groups: list[list[Recording]], report: Report) -> list[str]:
     """Write all the archives or none, and return their closing counts."""
     unusable: dict[Order, list[str]] = {order: [] for order in orders}
+    drowned = dict.fromkeys(orders, 0)
     with ExitStack() as stack:
         writers = {own: stack.enter_context(write_items(own.output, own.header, own.front_end)) for own in orders}
         for extractor in dict.fromkeys(order.extractor for order in orders):
@@ -130,12 +135,14 @@ def extract_all(orders: list[Order], groups: list[list[Recording]], report: Repo
                 for order, part in zip(sharing, parts):
                     writers[order].append(part.ids, {"frames": part.frames})
                     unusable[order] += part.unusable
+                    drowned[order] += part.drowned
                     report(count)
         for order, lines in unusable.items():
             if lines and not (order.skip_bad and (order.header.job or writers[order].ids)):
                 raise unusable_error(lines, sum(map(len, groups)), order.skip_bad)
     return [
         f"{len(writer.ids):,} recordings, {sum(writer.sizes):,} frames{report_skipped(order.output, unusable[order])}"
+        + f"; {drowned[order]:,} distorted copies left out for lack of speech" * bool(drowned[order])
         for order, writer in writers.items()
     ]
 
@@ -162,9 +169,10 @@ def unusable_error(lines: list[str], total: int, skip_bad: bool) -> DataError:
 
 def report_skipped(output: Path, lines: list[str]) -> str:
     """Write OUTPUT.skipped, or remove an earlier run's; return the words for the closing count."""
-    path = output.with_name(output.name + ".skipped")
+    path, kind = output.with_name(output.name + ".skipped"), "a list of skipped recordings"
     if not lines:
-        path.unlink(missing_ok=True)
+        if path.is_file() and is_of_kind(path, kind):
+            path.unlink()
         return ""
-    write_if_changed(path, "".join(line + "\n" for line in lines))
+    write_if_changed(path, kind, "".join(line + "\n" for line in lines))
     return f"; {len(lines):,} skipped, see {path}"

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import combinations, repeat
 from pathlib import Path
 
 import numpy as np
 
-from spkv.errors import DataError
+from spkv.errors import DataError, examples
 from spkv.io.archive import Archive
 from spkv.io.columns import Numbering
 from spkv.io.datadir import read_all_labels
 from spkv.io.ids import original_id
-from spkv.protocols import Array, Items, Speakers
+from spkv.io.objects import outline
+from spkv.io.origins import digest
+from spkv.protocols import Array, Enroller, Items, Speakers
 
 
 def _combined(numbers: Array, names: list[str]) -> Array:
@@ -41,6 +43,10 @@ class Pool:
         speaker = _combined(person, speeds) if any(speeds) else person  # another speed is another voice
         return Speakers(speaker, _combined(speaker, list(map(labels.session, names))), sex)
 
+    def method(self, enroller: Enroller) -> str:
+        """The scoring method of an enroller that was trained on these items."""
+        return digest(self.archives[0].header.fingerprint, sorted(self.ids), outline(enroller))
+
     def refuse_overlap(self, archive: Archive, positions: Array) -> None:
         """No SVM can separate a recording from itself."""
         places = {name: place for place, name in enumerate(self.ids)}
@@ -53,6 +59,12 @@ class Pool:
 def read_pool(paths: Sequence[Path], kind: str, most: int = 0, seed: int = 0) -> Pool:
     """All the items of the archives, or a seeded choice of `most`."""
     archives = [Archive(path, kind) for path in paths]
+    for first, second in combinations(archives, 2):
+        if both := sorted(set(first.ids).intersection(second.ids)):
+            raise DataError(
+                f"{first.path} and {second.path}: {len(both):,} ids are in both, and would count twice: "
+                f"{examples(both)}; `spkv copy --without` leaves them out of one"
+            )
     starts = np.cumsum([0] + [len(archive.item_bytes) for archive in archives])
     chosen = np.arange(starts[-1])
     if 0 < most < len(chosen):

@@ -57,7 +57,7 @@ class Background:
         return min(self._sample or total, total) if unit == "frames" else total
 
     def expect(self, model: Trainable, passes: int = 1) -> None:
-        expect_frames(model, passes * self.size(model.learns_from), self._job)
+        expect_frames(model, passes * self.size(model.learns_from) / (self._job.total if self._job else 1))
 
     def totals(self, model: Trainable, report: Report = int) -> Totals:
         def counted(piece: Items) -> Any:

@@ -1,6 +1,7 @@
 """Everything that is wrong with a data directory or an experiment, found in one pass."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import combinations
 from pathlib import Path
@@ -8,9 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from spkv.corpora.leaks import leaking_trials
 from spkv.corpora.split import SETS
 from spkv.errors import DataError, examples
 from spkv.io.datadir import DataSet, Labels, read_labels
+from spkv.io.duplicates import repeats, spans
 from spkv.io.ids import near_miss
 from spkv.io.lists import read_enrolment, tolerating_repeats
 from spkv.io.sources import read_data
@@ -100,15 +103,22 @@ class Validation:
         for name in SETS:
             self.directory(root / name, needs_trials=name in ("dev", "eval"))
         speakers = {name: set(data.labels.speakers.values()) for name, data in self.sets.items()}
-        audio = {
-            name: {
-                (os.path.realpath(r.source.path), r.channel, r.start): r.id for r in data.recordings if r.source.path
-            }
-            for name, data in self.sets.items()
-        }
         for first, second in combinations(self.sets, 2):
             place = f"{root / first} and {second}"
             self._some(place, sorted(speakers[first] & speakers[second]), "speakers are in both")
-            self._some(
-                place, (name for own, name in audio[first].items() if own in audio[second]), "recordings are in both"
-            )
+
+    def leaks(self, root: Path) -> None:
+        """Audio that is in two of the sets so far, or on both sides of a trial. `root` holds the sets."""
+        names = list(self.sets)
+        ranked = [(rank, own) for rank, data in enumerate(self.sets.values()) for own in data.recordings]
+        found, shared = spans([own for _, own in ranked]), defaultdict(list)
+        for later, earlier in repeats(found, [rank for rank, _ in ranked]):
+            (first, one), (second, other) = ranked[earlier], ranked[later]
+            shared[first, second].append(one.id if one.id == other.id else f"{one.id} (as {other.id})")
+        for (first, second), ids in sorted(shared.items()):
+            self._some(f"{root / names[first]} and {names[second]}", ids, "recordings are in both")
+        for rank, (name, data) in enumerate(self.sets.items()):
+            if data.key is not None:
+                audio = {own.id: span for (number, own), span in zip(ranked, found) if number == rank}
+                leaking = map(data.key.name, leaking_trials(data, audio))
+                self._some(root / name / "trials", leaking, "trials test a model on audio that it was enrolled on")

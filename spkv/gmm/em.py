@@ -15,6 +15,7 @@ from spkv.protocols import Array, Items, Totals, add_totals
 
 DEAD = 1.0  # a component that explains fewer frames than this is revived
 INITIAL_FRAMES = 100  # per component, for k-means
+FEWEST_FRAMES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,10 @@ def _revive(dead: Array, weights: Array, means: Array, variances: Array) -> bool
 
 def initial_ubm(frames: Array, components: int, floor: float, ceiling: float, tolerance: float, seed: int) -> Ubm:
     """Means and weights from k-means on standardised frames; every variance is half the data's."""
-    if len(frames) < 10 * components:
-        raise DataError(f"{len(frames):,} frames are too few for {components:,} components, which need 10 each")
+    if len(frames) < FEWEST_FRAMES * components:
+        raise DataError(
+            f"{len(frames):,} frames are too few for {components:,} components, which need {FEWEST_FRAMES} each"
+        )
     variance = frames.var(axis=0, dtype=np.float64)
     if len(constant := np.flatnonzero(variance == 0)):
         raise DataError(f"feature {constant[0] + 1} has the same value in every frame")

@@ -11,10 +11,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from spkv.errors import DataError, require_memory
+from spkv.errors import DataError, OptionError, require_memory
 from spkv.io import objects
-from spkv.io.atomic import is_hdf5
-from spkv.io.header import FORMAT_VERSION, ITEMS, KINDS, Header
+from spkv.io.header import COLLECTIONS, FORMAT_VERSION, ITEMS, KINDS, Header
+from spkv.io.ownership import is_hdf5
 from spkv.io.shards import shard_files
 from spkv.protocols import Array, Items, Rows, Totals, add_totals
 
@@ -41,7 +41,16 @@ class Archive:
     def _reading(self, file: Path) -> Iterator[h5py.File]:
         try:
             yield self._open(file)
-        except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        except (
+            OSError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+            AttributeError,
+            OptionError,
+            OverflowError,
+        ) as error:
             raise DataError(f"{file}: the archive is damaged or incomplete: {error}") from error
 
     def _read_header(self, path: Path, kinds: Sequence[str]) -> Header:
@@ -54,7 +63,9 @@ class Archive:
                 raise DataError(f"{path}: an HDF5 file, but not an spkv archive; import arrays with `spkv copy`")
             if attributes["format_version"] > FORMAT_VERSION or attributes["kind"] not in KINDS:
                 raise DataError(f"{path}: written by a later spkv (format {attributes['format_version']}); upgrade")
-            return Header(**{field.name: attributes[field.name] for field in dataclasses.fields(Header)})
+            return Header(
+                **{own.name: attributes[own.name] for own in dataclasses.fields(Header) if own.name in attributes}
+            )
 
     @property
     def kind(self) -> str:
@@ -66,12 +77,12 @@ class Archive:
         with self._reading(self.files[0]) as file:
             if "model" in file:
                 return objects.load(file["model"])
-            return objects.load(file) if "type" in file.attrs else None
+            return None if self.kind in COLLECTIONS else _load_checked(file)
 
     def totals(self) -> Totals:
         def read(path: Path) -> Totals:
             with self._reading(path) as file:
-                return objects.load(file)
+                return _load_checked(file)
 
         return add_totals(map(read, self.files))
 
@@ -158,6 +169,13 @@ class Archive:
         parts = [self._pick(shard, "frames", rows) for shard, rows in runs]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    @cached_property
+    def contents(self) -> str:
+        """A digest of features that is quick to take, and the same however they are sharded."""
+        self.require_items()
+        places = np.unique(np.linspace(0, self.sizes.sum() - 1, 16).astype(np.int64))
+        return objects.fingerprint(" ".join(self.ids), self.sizes, self.frames(places))
+
     def rows(self, positions: Array) -> Rows:
         return {name: self._read(name, positions) for name in self.layout}
 
@@ -178,6 +196,13 @@ class Archive:
                 f"{self.path} [{self.header.lineage}] and {other.path} [{other.header.lineage}] do not belong "
                 "together: they come from different front ends, settings or models (see `spkv info`)"
             )
+
+
+def _load_checked(file: h5py.File) -> Any:
+    model = objects.load(file)
+    if "checksum" in file.attrs and int(file.attrs["checksum"]) != objects.checksum(model):
+        raise ValueError("its contents do not match their checksum")
+    return model
 
 
 def _item_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import subprocess
 from dataclasses import dataclass
 
@@ -11,11 +12,11 @@ import soundfile
 
 from spkv.errors import DataError, require_memory
 from spkv.io import sphere
-from spkv.io.sources import UNREADABLE_SUFFIXES, Recording, Source
+from spkv.io.sources import MAX_OVERSHOOT, UNREADABLE_SUFFIXES, Recording, Source
 from spkv.protocols import Array
 
 MAX_HOURS = 12
-MAX_OVERSHOOT = 0.5  # seconds by which a segment may pass the end of its file, as in Kaldi
+CUT_OFF = 128 + signal.SIGPIPE
 BLOCK = 2**24  # values decoded at a time
 UNKNOWN_LENGTH = 2**62  # libsndfile reports the largest integer for a stream of unknown length
 
@@ -29,7 +30,7 @@ class Audio:
     def cut(self, recording: Recording, default_channel: int | None = None) -> Array:
         """The recording's samples, on one channel."""
         channels, seconds = self.samples.shape[1], len(self.samples) / self.rate
-        channel = recording.channel
+        channel = None if recording.mono_serves and channels == 1 else recording.channel
         if channel is None and channels > 1:
             if default_channel is None and not (self.samples == self.samples[:, :1]).all():
                 raise DataError(
@@ -40,9 +41,9 @@ class Audio:
         if (channel or 0) >= channels:
             raise DataError(f"channel {(channel or 0) + 1} (counting from 1) is asked for, and it has {channels}")
         end = seconds if recording.end is None else recording.end
-        if end >= seconds + MAX_OVERSHOOT or recording.start >= seconds:
+        if (end >= seconds + MAX_OVERSHOOT and not recording.end_is_limit) or recording.start >= seconds:
             raise DataError(f"the segment {recording.start:g}-{end:g} s passes the end of the audio at {seconds:g} s")
-        return self.samples[round(recording.start * self.rate) : round(end * self.rate), channel or 0]
+        return self.samples[round(recording.start * self.rate) : round(min(end, seconds) * self.rate), channel or 0]
 
 
 def require_band(rate: int, highest_hz: float) -> None:
@@ -68,20 +69,37 @@ def _stream(source: Source, allow_pipes: bool) -> tuple[bytes | io.BytesIO, int 
     if source.command:
         if not allow_pipes:
             raise DataError("this entry runs a command; pass --allow-pipes if you trust the list")
-        return _run(["bash", "-o", "pipefail", "-c", source.command]), None
+        return _run_pipeline(source.command), None
     if os.path.getsize(source.path) == 0:
         raise DataError("the file is empty")
     if (suffix := os.path.splitext(source.path)[1].lower()) in UNREADABLE_SUFFIXES:
         raise DataError(f"{suffix} audio cannot be decoded; convert it to WAV or FLAC, with ffmpeg for example")
+    if suffix == ".raw":  # soundfile goes by this name, whatever the file holds
+        raise DataError("headerless audio does not give its rate or coding; convert it to WAV, with sox for example")
     if (header := sphere.read_header(source.path)) is None:
         return os.fsencode(source.path), None
     if sphere.is_shortened(header):
-        return _run(sphere.shorten_command(source.path)), None
+        return _output(_run(sphere.shorten_command(source.path))), None
     return os.fsencode(source.path), sphere.sample_count(source.path, header)
 
 
-def _run(command: list[str]) -> io.BytesIO:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+def _run(command: list[str]) -> "subprocess.CompletedProcess[bytes]":
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def _run_pipeline(command: str) -> io.BytesIO:
+    """Any command that fails is a fault, unless it only found that the next one had read enough."""
+    done = _run(["bash", "-o", "pipefail", "-c", command + '\nprintf "\\nstatuses: %s\\n" "${PIPESTATUS[*]}" >&2'])
+    if found := re.search(rb"\nstatuses: ([\d ]+)\n\Z", done.stderr):
+        done.stderr, statuses = done.stderr[: found.start()], list(map(int, found[1].split()))
+        failed = [i for i, status in enumerate(statuses) if status and (status != CUT_OFF or i == len(statuses) - 1)]
+        complaints = len(re.findall(rb"(?im)^.*broken pipe", done.stderr))  # from programs that catch the signal
+        if statuses[-1] or len(failed) > complaints:
+            done.returncode = statuses[failed[-1]]
+    return _output(done)
+
+
+def _output(done: "subprocess.CompletedProcess[bytes]") -> io.BytesIO:
     if done.returncode:
         message = done.stderr.decode(errors="replace").strip()[-500:]
         raise DataError(f"the command ended with status {done.returncode}: {message}")

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from pathlib import Path
 
@@ -12,14 +12,15 @@ import numpy as np
 
 from spkv.errors import DataError, examples
 from spkv.io.atomic import write_if_changed
-from spkv.io.ids import find_ids
+from spkv.io.headings import SEXES
+from spkv.io.ids import find_ids, near_miss
 from spkv.io.lists import read_enrolment, read_groups, read_map
+from spkv.io.ownership import ANY
 from spkv.io.sources import Recording, read_data
 from spkv.io.trials import Trials, read_key, write_lines
 
 LABEL_LISTS = ("utt2spk", "spk2utt", "utt2session", "spk2gender", "enroll", "trials")
 LISTS = ("wav.scp", "segments", *LABEL_LISTS)
-SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 
 
 @dataclass
@@ -33,6 +34,15 @@ class Labels:
 
     def sex(self, recording: str) -> str:
         return self.sexes.get(self.speakers.get(recording, ""), "")
+
+    def set_sexes(self, sexes: dict[str, str], source: object) -> None:
+        speakers = list(dict.fromkeys(self.speakers.values()))
+        if sexes.keys().isdisjoint(speakers):
+            raise DataError(
+                f"{source}: gives the sex of none of the speakers: it has {examples(list(sexes)) or 'no m or f'}, "
+                f"and they are {examples(speakers)}{near_miss(list(sexes), speakers)}"
+            )
+        self.sexes = sexes
 
     def require(self, ids: Sequence[str], source: object, directory: Path) -> None:
         if not all(map(self.speakers.__contains__, ids)):
@@ -56,7 +66,7 @@ def read_labels(directory: Path) -> Labels:
         labels.sessions = read_map(path, "recording session")
         find_ids(list(labels.speakers), list(labels.sessions), directory / "utt2spk", path)
     if (path := directory / "spk2gender").exists():
-        labels.sexes = read_sexes(path)
+        labels.set_sexes(read_sexes(path), path)
     return labels
 
 
@@ -95,29 +105,32 @@ def read_data_set(directory: Path) -> DataSet:
     return data
 
 
+def _entry(r: Recording) -> str:
+    """What wav.scp says for a recording. A side or a span takes the form of sph2pipe, which spkv reads itself."""
+    if r.source.command:
+        return f"{r.source.command} |"
+    path = os.path.abspath(r.source.path)
+    if re.search(r"[\r\n\ud800-\udfff]", path):
+        raise DataError(f"{path!r}: a list cannot hold this file name; rename the file")
+    options = ("" if r.channel is None else f" -c {r.channel + 1}") + (f" -t {r.start:f}:{r.end:f}" if r.end else "")
+    return f"sph2pipe -f wav -p{options} {shlex.quote(path)} |" if options else path
+
+
 def _audio_lists(recordings: list[Recording]) -> dict[str, list[str]]:
-    def entry(recording: Recording, with_channel: bool) -> str:
-        if recording.source.command:
-            return f"{recording.source.command} |"
-        path = os.path.abspath(recording.source.path)
-        if re.search(r"[\r\n\ud800-\udfff]", path):
-            raise DataError(f"{path!r}: a list cannot hold this file name; rename the file")
-        if with_channel and recording.channel is not None:
-            return f"sph2pipe -f wav -p -c {recording.channel + 1} {shlex.quote(path)} |"
-        return path
+    def parent(r: Recording) -> Recording:
+        """As much of it as wav.scp can say."""
+        sided = r.mono_serves or (r.channel in (0, 1) and r.source.path.lower().endswith(".sph"))
+        whole = replace(r, channel=r.channel if sided else None)
+        return whole if r.end_is_limit else replace(whole, start=0.0, end=None)
 
-    def whole_side(r: Recording) -> bool:
-        sided = r.channel is None or (r.channel < 2 and r.source.path.lower().endswith(".sph"))
-        return sided and r.start == 0 and r.end is None
-
-    if all(map(whole_side, recordings)):
-        return {"wav.scp": [f"{r.id} {entry(r, True)}" for r in recordings]}
+    if all(parent(r) == r for r in recordings):
+        return {"wav.scp": [f"{r.id} {_entry(r)}" for r in recordings]}
     files: dict[str, str] = {}
     segments = []
-    for r in recordings:
-        parent = files.setdefault(entry(r, False), r.id)
-        channel = "" if r.channel is None else f" {r.channel}"
-        segments.append(f"{r.id} {parent} {r.start} {-1 if r.end is None else r.end}{channel}")
+    for r, whole in zip(recordings, map(parent, recordings)):
+        span = "0 -1" if r.end_is_limit else f"{r.start} {-1 if r.end is None else r.end}"
+        channel = "" if r.channel == whole.channel else f" {r.channel}"
+        segments.append(f"{r.id} {files.setdefault(_entry(whole), r.id)} {span}{channel}")
     return {"wav.scp": [f"{name} {path}" for path, name in files.items()], "segments": segments}
 
 
@@ -141,6 +154,6 @@ def write_data_set(directory: Path, data: DataSet) -> None:
         write_lines(trials, data.key, "%s", np.where(data.key.values, "target", "nontarget"))
     for name, text in ({"segments": "", "trials": trials.getvalue()} | texts).items():
         if text:
-            write_if_changed(directory / name, text)
+            write_if_changed(directory / name, ANY, text)
         else:
             (directory / name).unlink(missing_ok=True)

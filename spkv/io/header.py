@@ -23,6 +23,7 @@ KINDS = {
 }
 
 COLLECTIONS = ("features", "vectors", "gmms", "svms")  # the kinds with ids
+PRIVATE = ("speakers", "gmms", "svms")  # voice models of enrolled people
 
 # The dataset that holds one item per id, for the kinds that stages take as input.
 ITEMS = {"features": "frames", "vectors": "vectors", "gmms": "means"}
@@ -37,3 +38,6 @@ class Header:
     command: str = ""
     run: str = ""  # a digest of the options and inputs, the same for all the jobs of a run
     job: str = ""  # "J-of-N.h5" in a shard
+    # Older files lack these two. Empty means unknown, which agrees with anything.
+    scoring: str = ""  # the method behind the scores that it holds, gives or takes; see origins.py
+    source: str = ""  # for statistics, a digest of their features; for a system, of its calibration

@@ -86,7 +86,7 @@ class Entry(NamedTuple):
 def scp_entries(path: Path) -> list[Entry]:
     """Lines `id file[:offset][[first:last,first:last]]`; Kaldi's ranges include their last index."""
     seen, entries = Seen(path), []
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, "id path"):
         name, rest = split_entry(path, number, line, "id file.ark:offset")
         seen.add(name, number)
         if rest.endswith("|") or rest.startswith("|"):
@@ -124,8 +124,8 @@ def write_ark(path: Path, items: Iterable[tuple[str, Array]], compress: bool) ->
     indexed = path.suffix.lower() == ".scp"
     ark = path.with_suffix(".ark") if indexed else path
     with ExitStack() as stack:
-        index = stack.enter_context(text_output(path)) if indexed else None
-        file = stack.enter_context(open(stack.enter_context(replacing(ark)), "wb"))
+        index = stack.enter_context(text_output(path, "a Kaldi index")) if indexed else None
+        file = stack.enter_context(open(stack.enter_context(replacing(ark, "a Kaldi archive")), "wb"))
         for name, array in items:
             file.write(f"{name} ".encode())
             if index:

@@ -1,32 +1,33 @@
 """Text lists as people save them. Every list reader starts here.
 
 Fields are separated by spaces, tabs, commas or semicolons, and may be quoted. Blank lines and lines
-that start with # are skipped, and so is a header row with any title above it.
+that start with # are skipped, and so is a header row with any title above it. A line that can be data is data,
+unless it is the first and plainly names the list's columns.
 """
 
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from spkv.errors import DataError
+from spkv.errors import DataError, note
+from spkv.io.headings import could_head, heads, holds
 
 MAX_LINE = 2**24  # characters; a speaker's line in spk2utt can be long
 BLOCK = 2**19
 TITLE_HINT = " (if this line is a title or header, start it with #)"
 
-_COLUMN = re.compile(
-    r"((?:(?:model|enrol+(?:ment)?|test|seg(?:ment)?|utt(?:erance)?|rec(?:ording)?|speaker|spk|session|file|wav|"
-    r"audio|path|score|llr|label|key|target|trial|gender|sex|start|begin|end|side|channel|condition|decision|"
-    r"id|name|type|time|is|col(?:umn)?)s?\d?)+)"
-)
+Check = Callable[[list[str]], bool]
+DataCheck = Callable[[list[str], list[str]], bool]  # of a line's fields, given the next line's
+Row = tuple[int, str, list[str]]  # line number, line, fields
 
 
 def _open(path: Path) -> IO[str]:
@@ -65,79 +66,78 @@ def spaced(text: str) -> str:
     return text
 
 
-def _header(line: str) -> list[str]:
-    """The column names if `line` is a header: its first two cells are usual names for columns."""
-    cells = re.split(r"[\t,;]", line) if re.search(r"[\t,;]", line.strip()) else line.split()
-    names = [name for cell in cells if (name := re.sub(r"""[\s_"'-]""", "", cell.lower()))]
-    known = [len(name) < 40 and bool(_COLUMN.fullmatch(name)) for name in names]
-    # Ids such as `spk1 utt1` look like column names; `file1 file2` in a header comes with a plain name.
-    numbered = [name[:-1] for name in names if name[-1].isdigit()]
-    pair = len(numbered) == 2 and numbered[0] == numbered[1] and not {"target", "key"} & set(names)
-    is_header = len(names) >= 2 and all(known[:2])
-    plain = not re.search(r"\d", "".join(names[:3])) or (pair and len(names) == 3)
-    return names if is_header and plain else []
+def _cells(line: str) -> list[str]:
+    """In a delimited line, a cell may hold spaces."""
+    cells = re.split(r"[\t,;]", line) if re.search(r"[\t,;]", line.lstrip(" ").rstrip(" ")) else line.split()
+    return [text for cell in cells if (text := cell.strip().strip('"').strip())]
 
 
-def read_blocks(path: Path) -> tuple[list[str], Iterator[tuple[int, str]]]:
+def _find_header(path: Path, text: str, is_data: DataCheck, names_columns: Check) -> int | None:
+    """The index of the header among the first lines."""
+    lines = text.split("\n", 10)[:-1]
+    rows = [(i, fields) for i, line in enumerate(lines) if (fields := spaced(line).split()) and fields[0][0] != "#"]
+    doubtful = None
+    for place, (index, fields) in enumerate(rows):
+        names, (next_index, below) = _cells(lines[index]), rows[min(place + 1, len(rows) - 1)]
+        data = is_data(fields, below)
+        if names_columns(names) and not (data and _are_ids(fields[:2], lines[index], text)):
+            if doubtful is not None:
+                note(f"{path}:{doubtful + 1}: left out, as the title above the header on line {index + 1}")
+            return index
+        if data and len(names) > 1:
+            if place or next_index <= index + 1:  # a title that could be data stands alone above a blank line
+                break
+            doubtful = index
+    return None
+
+
+def _are_ids(fields: list[str], line: str, text: str) -> bool:
+    """Ids such as `utt1` and `test` look like column names, but have a digit or come again."""
+    return bool(re.search(r"\d", line)) or not set(spaced(text.partition(line)[2][: 2**16]).split()).isdisjoint(fields)
+
+
+def read_blocks(path: Path, is_data: DataCheck, names_columns: Check) -> tuple[list[str], Iterator[tuple[int, str]]]:
     """The header's column names (or none), and (first line number, whole lines) for what follows."""
     blocks = _raw_blocks(path)
     _, text = next(blocks, (1, ""))
-    lines = text.split("\n", 10)
-    for number, line in enumerate(lines[:-1], 1):
-        if not line.lstrip().startswith("#") and (names := _header(line)):
-            above = [fields for earlier in lines[: number - 1] if (fields := spaced(earlier).split())]
-            if not any(len(fields) == len(names) and _looks_like_data(fields) for fields in above):
-                return names, chain([(number + 1, "\n".join(lines[number:]))], blocks)
-    return [], chain([(1, text)], blocks)
+    if (index := _find_header(path, text, is_data, names_columns)) is None:
+        return [], chain([(1, text)], blocks)
+    *above, rest = text.split("\n", index + 1)
+    return _cells(above[-1]), chain([(index + 2, rest)], blocks)
 
 
-def _looks_like_data(fields: list[str]) -> bool:
-    """Titles are words; a row above a header-like row is kept rather than lost."""
-    return not fields[0].startswith("#") and not (fields[0].istitle() and fields[0].isalpha())
-
-
-_ROLES = ("path|wav|audio", "speaker|spk|model", "session", "sex|gender|m\\|f", "utt|rec|seg|^id$", "start", "end")
-
-
-def _check_order(path: Path, header: list[str], form: str) -> None:
-    """These lists are read by position, so a header must not announce another order."""
-
-    def role(name: str) -> str:
-        return next((pattern for pattern in _ROLES if re.search(pattern, name)), name)
-
-    first, *later = map(role, form.split() or [""])
-    if header and role(header[0]) != first and role(header[0]) in later and first in map(role, header[1:]):
+def read_table(path: Path, form: str, least: int = 1, most: int | None = None) -> tuple[list[str], Iterator[Row]]:
+    """The header (or none) and the rows of a list whose lines look like `form`. An empty list is an error."""
+    widths = range(least, (most or MAX_LINE) + 1)
+    header, blocks = read_blocks(
+        path, lambda row, _: len(row) in widths and holds(form, row), partial(could_head, form)
+    )
+    if not heads(form, header):  # these lists are read by position
         raise DataError(f"{path}: its header has `{' '.join(header)}`; put the columns in the order `{form}`")
     if form.endswith("path") and len(header) > 2:
         raise DataError(f"{path}: its header has `{' '.join(header)}`; keep only the columns `{form}`")
 
+    def rows() -> Iterator[Row]:
+        hint = TITLE_HINT
+        for first, text in blocks:
+            for number, line, fields in zip(count(first), text.split("\n"), map(str.split, spaced(text).split("\n"))):
+                if fields and fields[0][0] != "#":
+                    if len(fields) not in widths:
+                        raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`{hint}")
+                    hint = ""
+                    yield number, line, fields
+        if hint:
+            raise DataError(f"{path}: the list is empty")
 
-def _content(path: Path, form: str) -> Iterator[tuple[int, str, list[str]]]:
-    """(line number, line, fields) for each line with content; an empty list is an error."""
-    header, blocks = read_blocks(path)
-    _check_order(path, header, form)
-    empty = True
-    for first, text in blocks:
-        for row in zip(count(first), text.split("\n"), map(str.split, spaced(text).split("\n"))):
-            if row[2] and row[2][0][0] != "#":
-                empty = False
-                yield row
-    if empty:
-        raise DataError(f"{path}: the list is empty")
+    return header, rows()
 
 
-def read_lines(path: Path, form: str = "") -> Iterator[tuple[int, str]]:
-    return ((number, line.strip()) for number, line, _ in _content(path, form))
+def read_lines(path: Path, form: str) -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line, _ in read_table(path, form)[1])
 
 
 def read_rows(path: Path, form: str, least: int, most: int | None = None) -> Iterator[tuple[int, list[str]]]:
-    """(line number, fields) for a list whose lines look like `form`."""
-    hint, most = TITLE_HINT, most or MAX_LINE
-    for number, line, fields in _content(path, form):
-        if not least <= len(fields) <= most:
-            raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`{hint}")
-        hint = ""
-        yield number, fields
+    return ((number, fields) for number, _, fields in read_table(path, form, least, most)[1])
 
 
 _repeats: ContextVar[list[str] | None] = ContextVar("repeats", default=None)

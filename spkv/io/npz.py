@@ -42,7 +42,7 @@ def read_npz(path: Path) -> Iterator[tuple[str, Array]]:
 
 def write_npz(path: Path, items: Iterable[tuple[str, Array]], compress: bool) -> None:
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", method) as archive:
+    with replacing(path, "an .npz file") as temporary, zipfile.ZipFile(temporary, "w", method) as archive:
         for name, array in items:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 npy.write_array(file, array, allow_pickle=False)

@@ -26,6 +26,8 @@ def save(group: h5py.Group, value: Any) -> None:
     for name, part in parts.items():
         if isinstance(part, np.ndarray):
             group[name] = part
+        elif isinstance(part, str) and group.name != "/":  # unlike a str, bytes go where HDF5 checks them
+            group.attrs[name] = np.bytes_(part.encode())
         elif isinstance(part, str | int | float | np.generic):
             group.attrs[name] = part
         elif part is not None:
@@ -37,6 +39,7 @@ def load(node: Any) -> Any:
         require_memory(node.size * node.dtype.itemsize, f"{node.file.filename}: {node.name}", "use a smaller model")
         return node[...]
     parts = {name: item.item() if isinstance(item, np.generic) else item for name, item in node.attrs.items()}
+    parts = {name: item.decode() if isinstance(item, bytes) else item for name, item in parts.items()}
     type_name = parts.pop("type")
     parts |= {name: load(child) for name, child in node.items()}
     if type_name == "tuple":
@@ -72,3 +75,30 @@ def fingerprint(*values: Any) -> str:
 
     feed(values)
     return digest.hexdigest()[:16]
+
+
+def checksum(value: Any) -> int:
+    """Of all the arrays. A plain sum takes far less time than reading them, and shows damage as well as a digest."""
+    if isinstance(value, np.ndarray):
+        data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+        words, rest = np.split(data, [len(data) // 8 * 8])
+        return 1 + len(data) + int(words.view(np.uint64).sum()) + int(rest.sum())
+    if isinstance(value, str | int | float | np.generic | None):
+        return 0
+    return sum(map(checksum, _parts(value)[1].values())) % 2**64
+
+
+def outline(value: Any) -> Any:
+    """A model's types, settings and shapes, without the last digits in which machines may differ."""
+    if isinstance(value, np.ndarray):
+        return value.shape
+    if isinstance(value, str | None):
+        return value
+    if isinstance(value, int | float | np.generic):
+        return f"{float(value):.4g}"
+    if isinstance(value, list):
+        return list(map(outline, value))
+    if not (isinstance(value, tuple | dict) or dataclasses.is_dataclass(value)):  # a helper that is never stored
+        return type(value).__name__, outline(vars(value))
+    type_name, parts = _parts(value)
+    return type_name, [(name, outline(part)) for name, part in parts.items()]

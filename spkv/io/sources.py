@@ -7,11 +7,13 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spkv.errors import DataError
-from spkv.io.lists import TITLE_HINT, Seen, read_lines, read_rows
+from spkv.errors import DataError, examples, note
+from spkv.io.headings import role
+from spkv.io.lists import TITLE_HINT, Seen, read_lines, read_table
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au"}
 UNREADABLE_SUFFIXES = {".m4a", ".aac", ".wma", ".amr"}  # listed all the same, so that none is left out unnoticed
+MAX_OVERSHOOT = 0.5  # seconds by which a segment may pass the end of its file, as in Kaldi
 _WORD = r"""'([^']*)'|"([^"]*)"|([^\s'"|;<>]+)"""
 
 
@@ -38,6 +40,9 @@ class Recording:
     channel: int | None = None  # from 0
     start: float = 0.0  # seconds
     end: float | None = None
+    # As in sph2pipe:
+    mono_serves: bool = False  # for any channel
+    end_is_limit: bool = False  # the file may end before it
 
 
 def safe_id(text: str) -> str:
@@ -47,15 +52,27 @@ def safe_id(text: str) -> str:
 
 def audio_files(folder: Path) -> list[Path]:
     """All audio below `folder`, links followed once, hidden files and folders left out."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    found, others, again, visited = list[Path](), list[str](), list[str](), set()
+    for parent, folders, names in os.walk(folder, followlinks=True, onerror=_raise):
         if (real := os.path.realpath(parent)) in visited:
             folders.clear()
+            again.append(parent)
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(parent, name) for name in names if _is_audio(name) and not name.startswith(".")]
+        for name in names:
+            if not name.startswith(".") and _is_audio(name):
+                found.append(Path(parent, name))
+            elif not name.startswith(".") and name != "spk2gender":
+                others.append(os.path.relpath(os.path.join(parent, name), folder))
+    for left, what in (others, "files of unknown type"), (again, "links to folders already read"):
+        if left and found:
+            note(f"{folder}: {len(left):,} {what} are left out: {examples(sorted(left))}")
     return sorted(found)
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def _is_audio(name: str) -> bool:
@@ -136,32 +153,39 @@ def _sph2pipe(name: str, command: str, listed_in: Path) -> Recording | None:
     channel, span = re.search(r"-c\s*(\d)", match[1]), re.search(r"-t\s*([\d.]*):([\d.]*)", match[1])
     start, end = span.groups() if span else ("", "")
     source = Source(locate(shlex.split(match[2])[0], listed_in))
-    return Recording(name, source, int(channel[1]) - 1 if channel else None, float(start or 0), float(end or 0) or None)
+    side = int(channel[1]) - 1 if channel else None
+    return Recording(name, source, side, float(start or 0), float(end or 0) or None, side == 1, bool(float(end or 0)))
 
 
 def read_segments(path: Path, files: list[Recording]) -> list[Recording]:
     form = "utterance recording start end [channel]"
     by_id = {recording.id: recording for recording in files}
     seen, recordings = Seen(path), []
-    rows = list(read_rows(path, form, 4, 5))
-    lines = dict(read_lines(path))
-    for number, (name, parent, *numbers) in rows:
+    header, rows = read_table(path, form, 4, 5)
+    durations = "duration" in map(role, header)
+    for number, line, (name, parent, *numbers) in rows:
         seen.add(name, number)
         if parent not in by_id:
             raise DataError(f"{path}:{number}: the recording {parent} is not in wav.scp")
         try:
             start, end, channel = float(numbers[0]), float(numbers[1]), [int(text) for text in numbers[2:]]
         except ValueError:
-            raise DataError(f"{path}:{number}: expected `{form}`, found `{lines[number][:80]}`") from None
-        if re.search(r"[\s;]-?\d+,\d+($|[\s;])", lines[number]):
+            raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`") from None
+        if re.search(r"[\s;]-?\d+,\d+($|[\s;])", line):
             raise DataError(f"{path}:{number}: times take a decimal point, not a comma")
+        end += start if durations and end != -1 else 0
         if not (0 <= start < math.inf and (end == -1 or start < end < math.inf) and min(channel, default=0) >= 0):
             raise DataError(f"{path}:{number}: {name} needs 0 <= start < end (or end -1), and a channel from 0")
         whole = by_id[parent]
-        stop = whole.end if end == -1 else whole.start + end
+        if whole.end is not None and whole.start + max(start, end - MAX_OVERSHOOT) >= whole.end:
+            raise DataError(f"{path}:{number}: {name} passes the end of the span that wav.scp gives {parent}")
+        stop = whole.end if end == -1 else min(whole.start + end, whole.end or math.inf)
         # A channel picked in wav.scp leaves a single one, which is the segment's channel 0.
         side = channel[0] if channel and whole.channel is None else whole.channel
-        recordings.append(replace(whole, id=name, channel=side, start=whole.start + start, end=stop))
+        limit = whole.end_is_limit and stop == whole.end
+        recordings.append(
+            replace(whole, id=name, channel=side, start=whole.start + start, end=stop, end_is_limit=limit)
+        )
     seen.refuse_repeats()
     return recordings
 

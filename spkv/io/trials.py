@@ -1,29 +1,24 @@
 """Trial lists, keys and score lists, held as integer columns so that ten million lines are cheap."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import numpy as np
 
-from spkv.errors import DataError, examples
+from spkv.errors import DataError, about, examples
 from spkv.io.columns import Column, Numbering, read_columns, wrong_width
+from spkv.io.headings import role
 from spkv.io.ids import near_miss, positions_of
+from spkv.io.layouts import FORMS, Layout, from_header, from_rows, is_label, is_trial, names_trials
 from spkv.io.lists import TITLE_HINT, read_blocks, refuse_repeat
 from spkv.linalg import sort_integers
 from spkv.parallel import slices
 from spkv.protocols import Array
-
-LABELS = {
-    **dict.fromkeys(("target", "tgt", "1", "true", "yes", "same"), True),
-    **dict.fromkeys(("nontarget", "non-target", "non_target", "imp", "impostor", "imposter"), False),
-    **dict.fromkeys(("0", "-1", "false", "no", "different"), False),
-}
-FORMS = {"trial": "model test", "label": "model test target|nontarget", "score": "model test score"}
 
 
 @dataclass(frozen=True)
@@ -102,64 +97,39 @@ def _is_score(text: str) -> bool:
         return False
 
 
-def _is_label(text: str) -> bool:
-    return text.lower() in LABELS
-
-
-def _places(header: list[str], columns: list[list[str]], value: str) -> tuple[int, int, int] | None:
-    """Which columns hold the model, the test and the value, from the header or the first rows."""
-    if header:
-        words = "score|llr" if value == "score" else "label|target(?!speaker|id)|key|type"
-        named = [i for i, name in enumerate(header) if re.search(words, name)]
-        others = [i for i, name in enumerate(header) if not re.search("score|llr|label|type|key|target$", name)]
-        if len(others) >= 2 and (named or value == "trial"):
-            model, test = others[:2]
-            if "test" in header[model] or re.search("model|enrol", header[test]):
-                model, test = test, model
-            return model, test, named[0] if named else 0
-    if len(columns) == 2 and value == "trial":
-        return 0, 1, 0
-    if (
-        len(columns) == 4
-        and value == "score"
-        and {*columns[3]} <= {"accept", "reject", "unsure", "target", "nontarget"}
-    ):
-        return 0, 1, 2
-    if len(columns) != 3:
-        return None
-    fits: Callable[[str], bool] = _is_score if value == "score" else _is_label
-    value_first = all(map(fits, columns[0])) and not any(map(fits, columns[2]))  # as in VoxCeleb
-    return (1, 2, 0) if value_first else (0, 1, 2)
-
-
-def _parse_values(path: Path, lines: Array, column: Column, value: str, spellings: Numbering) -> Array:
+def _parse_values(path: Path, lines: Array, column: Column, value: str, layout: Layout, spellings: Numbering) -> Array:
     if value == "trial":
         return np.zeros(len(lines), bool)
     with suppress(KeyError, ValueError):
         if value == "label":
             numbers = spellings.of(column)
-            return np.array([LABELS[text.lower()] for text in spellings.names]).take(numbers)
+            return np.array([layout.labels[text.lower()] for text in spellings.names]).take(numbers)
         if np.isfinite(scores := column.floats()).all():
             return scores
-    fits, expected = (_is_score, "a finite number") if value == "score" else (_is_label, "target or nontarget")
+    fits, expected = (_is_score, "a finite number") if value == "score" else (is_label, "target or nontarget")
     line, text = next((line, text) for line, text in zip(lines, column.texts()) if not fits(text))
     raise DataError(f"{path}:{line}: the {value} `{text[:40]}` is not {expected}{TITLE_HINT if line == 1 else ''}")
 
 
-def _read(path: Path, value: str) -> Trials:
-    header, blocks = read_blocks(path)
+def _read(path: Path, value: str, choice: str = "") -> Trials:
+    header, blocks = read_blocks(path, partial(is_trial, value), names_trials)
+    with about(path):
+        layout = from_header(header, value, choice) if header else None
+    side = next((i for i, name in enumerate(header) if role(name) == "side"), None)
     models, tests, spellings = Numbering(), Numbering(), Numbering()
-    parts, places = [], None
+    parts = []
     for lines, columns in read_columns(path, blocks, len(header), " ".join(header) or FORMS[value]):
-        if not (places := places or _places(header, [column.texts(slice(100)) for column in columns], value)):
+        with about(path):
+            layout = layout or from_rows([column.texts(slice(100)) for column in columns], value, choice)
+        if not layout:
             raise wrong_width(path, lines[0], [column.texts(slice(1))[0] for column in columns], FORMS[value])
-        model, test, values = (columns[place] for place in places)
-        if "side" in header:  # SRE 2016 and later: a test is a segment and a side, which is `a` if it has one
-            sided = zip(test.texts(), map(str.upper, columns[header.index("side")].texts()))
-            test_numbers = tests.of_texts([name if side == "A" else f"{name}-{side}" for name, side in sided])
+        if side is not None:  # SRE 2016 and later: a test is a segment and a side, which is `a` if it has one
+            sided = zip(columns[layout.test].texts(), map(str.upper, columns[side].texts()))
+            test = tests.of_texts([name if own == "A" else f"{name}-{own}" for name, own in sided])
         else:
-            test_numbers = tests.of(test)
-        parts.append((models.of(model), test_numbers, _parse_values(path, lines, values, value, spellings), lines))
+            test = tests.of(columns[layout.test])
+        values = _parse_values(path, lines, columns[layout.value], value, layout, spellings)
+        parts.append((models.of(columns[layout.model]), test, values, lines))
     if not parts:
         raise DataError(f"{path}: the list is empty")
     *numbers, lines = map(np.concatenate, zip(*parts))
@@ -182,11 +152,12 @@ def read_key(path: Path) -> Trials:
     return _read(path, "label")
 
 
-def read_score_list(path: Path) -> Trials:
-    return _read(path, "score")
+def read_score_list(path: Path, column: str = "") -> Trials:
+    """`column` names the scores in a header, or counts to them from 1."""
+    return _read(path, "score", column)
 
 
-def write_lines(file: TextIO, trials: Trials, form: str, *columns: Array) -> None:
+def write_lines(file: IO[str], trials: Trials, form: str, *columns: Array) -> None:
     """Lines `model test ...`, which end with the columns in the %-format `form`."""
     models, tests = np.array(trials.models, object), np.array(trials.tests, object)
     for part in slices(len(trials), 2**12):

@@ -13,7 +13,7 @@ import numpy as np
 
 from spkv.errors import DataError
 from spkv.io import objects
-from spkv.io.atomic import is_hdf5, replacing
+from spkv.io.atomic import replacing
 from spkv.io.header import FORMAT_VERSION, ITEMS, Header
 from spkv.protocols import Array, Rows
 
@@ -47,13 +47,11 @@ def _syncing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _creating(path: Path, header: Header) -> Iterator[h5py.File]:
+def _creating(path: Path, header: Header, layout: str = "earliest") -> Iterator[h5py.File]:
     if str(path) == "-":
         raise DataError("an archive cannot go to stdout; name a file")
-    if path.is_file() and path.stat().st_size and not is_hdf5(path):
-        raise DataError(f"{path}: exists and is not an archive; remove it first if it should be replaced")
-    with replacing(path) as temporary:
-        file = h5py.File(temporary, "w-", locking=False, rdcc_nbytes=0)
+    with replacing(path, header.kind) as temporary:
+        file = h5py.File(temporary, "w", libver=(layout, "v110"), locking=False, rdcc_nbytes=0)
         try:
             file.attrs.update(dataclasses.asdict(header), format_version=FORMAT_VERSION)
             with _syncing(temporary):
@@ -70,8 +68,9 @@ def _creating(path: Path, header: Header) -> Iterator[h5py.File]:
 
 
 def write_model(path: Path, header: Header, model: Any) -> None:
-    with _creating(path, header) as file:
+    with _creating(path, header, "v108") as file:  # from this layout on, HDF5 checks its own records
         objects.save(file, model)
+        file.attrs["checksum"] = np.uint64(objects.checksum(model))
 
 
 class Writer:

@@ -1,5 +1,6 @@
 """A job array in Kaldi's notation, and running it with retries."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -46,10 +47,23 @@ def log_end(log: Path, lines: int = 15) -> str:
         return "\n".join(file.read().decode(errors="replace").splitlines()[-lines:])
 
 
+def _is_a_log(task: Task) -> bool:
+    """Ours, like Kaldi's, start with the command as a comment."""
+    with open(task.log, "rb") as file:
+        first = file.readline(2**16)
+    return not first or (
+        first.startswith(b"# ") and (task.log.suffix == ".log" or os.fsencode(task.command[0]) in first)
+    )
+
+
 def run_array(tasks: list[Task], launch: Launcher, retries: int, say: Callable[[str], object]) -> None:
+    earlier = [task for task in tasks if task.log.is_file()]
+    if foreign := next((task for task in earlier if not _is_a_log(task)), None):
+        raise DataError(f"{foreign.log}: exists, and is not a job's log; name another LOG, or remove this file first")
+    for task in earlier:
+        os.truncate(task.log, 0)
     for task in tasks:
         task.log.parent.mkdir(parents=True, exist_ok=True)
-        task.log.unlink(missing_ok=True)
     remaining = tasks
     for attempt in range(retries + 1):
         if attempt:

@@ -1,6 +1,7 @@
 """Running tasks as one Slurm job array."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -53,6 +54,15 @@ def _wait(waiter: "subprocess.Popen[bytes]", folder: Path, count: int) -> dict[i
     return statuses
 
 
+def _clusters(sbatch_options: list[str]) -> list[str]:
+    """scancel's option for where sbatch sends the job. It does not read sbatch's variable."""
+    chosen = os.environ.get("SBATCH_CLUSTERS")
+    for option, following in zip(sbatch_options, [*sbatch_options[1:], ""]):
+        if found := re.fullmatch(r"-M\s*(.*)|--clusters?(?:=(.*))?", option):
+            chosen = found[1] or found[2] or following
+    return [f"--clusters={chosen}"] if chosen else []
+
+
 def run_on_slurm(tasks: list[Task], cpus: int, most_at_once: int | None, sbatch_options: list[str]) -> Failures:
     if not shutil.which("sbatch"):
         raise DataError("--slurm needs the program sbatch on the PATH")
@@ -79,12 +89,12 @@ def run_on_slurm(tasks: list[Task], cpus: int, most_at_once: int | None, sbatch_
             waiter.kill()
             waiter.wait()
             if len(statuses) < len(tasks):
-                subprocess.run(["scancel", f"--name={name}"], check=False)
+                subprocess.run(["scancel", *_clusters(sbatch_options), f"--name={name}"], check=False)
         failures = {}
         for task in tasks:
             if (status := statuses.get(task.number)) != 0:
                 failures[task.number] = f"ended with status {status}" if status else "was stopped by Slurm"
                 if (messages := folder / f"{task.number}.slurm").exists():  # time limit, out of memory
                     with open(task.log, "ab") as log:
-                        log.write(messages.read_bytes())
+                        log.write(os.fsencode(f"# Slurm on {task.command[0]}:\n") + messages.read_bytes())
         return failures

@@ -1,6 +1,7 @@
 """report.html: one file with no scripts and no outside resources. All text passes through `escape`."""
 
 import hashlib
+import shlex
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 
 from spkv import __version__
 from spkv.io import stamps
+from spkv.report.experiment import recorded_run
 from spkv.report.results import TESTED, Result
 from spkv.scoring.metrics import Costs
 from spkv.scoring.plots import Curve, render
@@ -77,6 +79,10 @@ def _lists(exp: Path) -> str:
 
 
 def _stages(exp: Path) -> str:
+    def shown(word: str) -> str:
+        """The page is handed on, so it holds no path from outside the experiment."""
+        return word.removeprefix(f"{exp}/") if word.startswith(f"{exp}/") else stamps.without_paths(word)
+
     notes, by_stage = list(stamps.recorded(exp)), defaultdict(list)
     for note in notes:
         by_stage[note["stage"]].append(note)
@@ -84,7 +90,8 @@ def _stages(exp: Path) -> str:
         (stage, len(own), f"{sum(n['seconds'] for n in own):.1f}", f"{max(n['megabytes'] for n in own):,.0f}")
         for stage, own in by_stage.items()
     ]
-    commands = _tag("pre", "\n".join(f"{note['seconds']:7.1f} s  {note['command']}" for note in notes))
+    lines = (f"{note['seconds']:7.1f} s  {shlex.join(map(shown, shlex.split(note['command'])))}" for note in notes)
+    commands = _tag("pre", "\n".join(lines))
     table = _table(("stage", "runs", "seconds, summed", "peak MB"), rows)
     return f"{table}<details><summary>Every command</summary>{commands}</details>"
 
@@ -93,8 +100,10 @@ def page(exp: Path, results: Sequence[Result], tables: Sequence[tuple[str, list[
     def text_of(path: Path) -> str:
         return _tag("pre", path.read_text(encoding="utf-8", errors="replace")) if path.exists() else ""
 
+    run = recorded_run(exp)
     parts = [
         _tag("h1", f"Speaker verification results: {exp.resolve().name}"),
+        _tag("strong", f"{run['doubt']}. The settings below may not be theirs.") if run["doubt"] else "",
         text_of(exp / "data" / "prepared.txt"),
         _tag(
             "p",
@@ -109,10 +118,10 @@ def page(exp: Path, results: Sequence[Result], tables: Sequence[tuple[str, list[
     parts += [_tag("h2", "Score distributions"), _image("scores", results, "eval", costs)]
     parts += [_tag("h2", "Worst errors"), *map(_worst, results)]
     parts += [_tag("h2", "Lists"), _lists(exp)]
-    parts += [_tag("h2", "Settings"), text_of(exp / "settings.conf")]
+    parts += [_tag("h2", "Settings"), _tag("pre", run["settings"]), *(_tag("p", own) for own in stamps.departures(exp))]
     parts += [_tag("h2", "Time per stage"), _tag("p", "Of all the work kept in this folder."), _stages(exp)]
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><style>{STYLE}</style>'
-    body = "\n".join([*parts, _tag("p", f"spkv {__version__}")])
+    body = "\n".join([*parts, _tag("p", f"spkv {__version__}, code {stamps.code_digest()}")])
     return (
         f'<!doctype html><html lang="en"><head>{head}{_tag("title", "spkv results")}</head><body>{body}</body></html>\n'
     )

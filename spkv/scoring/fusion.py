@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.errors import DataError
+from spkv.errors import depart
 from spkv.protocols import Array
 from spkv.scoring.metrics import Costs, Roc, require_both
 
@@ -101,7 +101,8 @@ def cross_fitted(
     for pair in zip(*np.divmod(np.unique(low * folds + high), folds)):
         seen = ~np.isin(model_fold, pair) & ~np.isin(test_fold, pair)
         if not 0 < is_target[seen].sum() < seen.sum():
-            raise DataError("too few speakers with target trials to cross-fit the fusion")
+            depart("too few speakers to cross-fit the fusion, so its scores on these trials are optimistic")
+            return logistic_fusion(scores, is_target, costs).apply(scores)
         held = (low == pair[0]) & (high == pair[1])
         fused[held] = logistic_fusion(scores[seen], is_target[seen], costs).apply(scores[held])
     return fused

@@ -3,14 +3,19 @@
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from spkv import api
+from spkv.io.archive import Archive
 from spkv.io.sources import read_data
 from tests.helpers import assert_same_scores, refusal, run_recipe, scores_of, spkv, write
+
+BEST = "linear.supervector-nap-asnorm+mel.supervector-nap-asnorm"
 
 
 @pytest.fixture
@@ -39,6 +44,12 @@ def test_verify_and_apply_give_the_recipes_scores(experiment, corpus, audio):
 def test_so_do_fused_and_normalised_systems(name, corpus, audio):
     run_recipe("--data", corpus, "--exp", "exp", "--systems", name)
     check_against_the_recipe(Path("exp"), name, corpus, audio)
+    fusion, system = (Archive(Path(path)).model for path in (f"exp/models/fusion-{name}.h5", "exp/system.h5"))
+    assert system.calibration.weights.tolist() == fusion.weights.tolist()  # those behind the reported scores
+    parts = [Path(f"exp/models/system-{part}.h5") for part in name.replace("best", BEST).split("+")]
+    assert "in that order" in refusal("bundle --calibration", f"exp/models/fusion-{name}.h5", *parts[::-1], "out.h5")
+    if name != "best":  # its weights give no likelihood ratio until `calibrate` has run
+        assert "not calibrated" in refusal(f"verify exp/models/bundle-{name}.h5", *list(audio.values())[:2])
 
 
 def test_several_enrolment_files_and_other_costs(experiment, corpus, audio):
@@ -69,9 +80,6 @@ def test_enroll_and_identify(experiment, audio):
     assert "already enrolled" in refusal("enroll --name bo", system, files[-1], "speakers.h5")
     assert "2 enrolled" in spkv("enroll --replace --name bo", system, files[-1], "speakers.h5").stderr
     assert spkv("identify", system, "speakers.h5", files[-1]).stdout.startswith("bo ")
-    parts = experiment / "feats/lfcc/world", experiment / "speakers/ubm-gmm/dev"
-    spkv("bundle --calibration", experiment / "models/calibration-supervector.h5", *parts, "other.h5")
-    assert "another system" in refusal("identify other.h5 speakers.h5", files[0])
 
 
 @pytest.mark.parametrize("kind", ["det", "scores"])
@@ -100,3 +108,11 @@ def test_the_report_is_self_contained_and_escapes_ids(experiment):
     page = (experiment / "report.html").read_text()
     assert all(part in page for part in ("SYNTHETIC", "components=16", "<td>train-ubm</td>", "data/eval/trials"))
     spkv("report exp =1+1", status=2)
+
+
+def test_calls_at_the_same_time_give_the_host_its_blas_threads_back(experiment, audio):
+    verifier, files = api.Verifier(experiment / "system.h5"), list(audio.values())
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        for _ in range(3):
+            assert len(list(pool.map(verifier.verify, files[:8], files[1:9]))) == 8
+            assert {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"} == {2}

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import soxr
 
+from spkv import api
 from spkv.io.datadir import read_data_set
 from spkv.io.sources import read_data
 from tests.helpers import refusal, run_recipe, spkv, voice, write, write_audio
@@ -118,3 +119,34 @@ def test_degrading_keeps_the_lists_and_changes_the_audio(corpus):
         Path(read_data(Path(own))[0].source.path).read_bytes() for own in ("one", "two", corpus / "dev")
     )
     assert first == second != clean and Path("one/trials").read_text() == (corpus / "dev/trials").read_text()
+
+
+def test_voxcelebs_sexes_in_any_spelling():
+    tree("vox/id{0}/video{1}/{2}.wav", range(15))
+    write(
+        "list",
+        "1 id0/video0/0.wav id0/video1/1.wav\n0 id0/video0/0.wav id1/video1/0.wav\n"
+        "1 id1/video0/0.wav id1/video0/0.wav\n",
+    )
+    write("meta", "".join(f"id{i},A M Smith,{('F', 'male', 'Female', 'M')[i % 4]},dev\n" for i in range(14)))
+    said = spkv("prepare voxceleb --trials list --meta meta vox out").stderr
+    assert "1 speakers of unknown sex only train" in said and "1 trials with the same audio on both sides" in said
+    assert read_data_set(Path("out/eval")).labels.sexes == {"id0": "f", "id1": "m"}
+    check_trials("out/dev")
+    write("meta", "id0,A_B,1\n")
+    assert "meta: gives the sex of none" in refusal("prepare voxceleb --trials list --meta meta vox out")
+
+
+@pytest.mark.parametrize("segments", ["", "a a 0.5 -1\nb b 0 1.5\n"])
+def test_sph2pipes_leniency_survives_preparation(segments):
+    write_audio("d/a.sph", voice(3), format="NIST")
+    write("d/wav.scp", "a sph2pipe -f wav -p -c 2 -t 0.25:300 a.sph |\nb sph2pipe -f wav -p -c 2 a.sph |\n")
+    write("d/utt2spk", "a s\nb s\n")
+    if segments:
+        write("d/segments", segments)
+    spkv("prepare subset d out")
+    spkv("extract --no-vad out out.h5")
+    seconds = [len(frames) / 100 for _, frames in api.read_archive("out.h5")]
+    assert seconds == pytest.approx([2.2, 1.5] if segments else [2.7, 2.95], abs=0.05)
+    write("d/segments", "b b 0 9\n")
+    assert "passes the end" in refusal("extract d out.h5")

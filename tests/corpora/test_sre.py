@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -100,3 +101,41 @@ def test_the_split_has_the_thesis_sizes_and_no_shared_speaker(older):
     speakers = [{own.labels.speakers[r.id] for r in own.recordings} for own in sets.values()]
     assert len(set().union(*speakers)) == sum(map(len, speakers))
     assert draw(0)["world"].recordings == sets["world"].recordings != draw(1)["world"].recordings
+
+
+def test_the_thesis_sizes_apply_to_the_discs_unless_the_user_has_others():
+    build("ldc")
+    for text, size in ("", 2048), ("components=8", 8):
+        options = "--systems", "supervector", "--deploy", "none", "--cmd", "true", "--config", write("my.conf", text)
+        assert f"models/ubm{size}-lfcc.h5" in run_recipe(*DISCS, "--exp", "exp", *options, status=1).stderr
+
+
+def test_m0000_is_every_model_and_the_speaker_map_is_optional():
+    _, places = build("ldc")
+    write("keys/testseg-error-v1.txt", f"{places[202, 1][0]} M0000 M0000 x\n")
+    Path("keys/model_speaker-map-v2.txt").unlink()
+    said = prepare()
+    assert "10 removed: bad trial (errata)" in said and "test sides alone are used" in said
+    spkv("validate out")
+    Path("keys/sre04_key-v2.txt").unlink()
+    assert "openslr.org/10" in refusal("prepare sre", *map(Path, DISCS), "out")
+
+
+@pytest.mark.parametrize(("folder", "kept", "listed"), [("female", 17632, 17794), ("male", 13548, 13624)])
+def test_nists_own_lists(folder, kept, listed, shared):
+    """The 2005 key is not among them, so a plain one stands in. Audio files are empty: only their names count."""
+    lists = shared / "nist"
+    shutil.copytree(lists / "keys", "keys")
+    index = map(str.split, (lists / "2005/trials/1conv4w-1conv4w-v2.ndx").read_text().splitlines())
+    write("keys/sre05-key.txt", "".join(f"{model} {test}:{side} nontarget\n" for model, _, test, side in index))
+    for line in (lists / "keys/sre04_key-v2.txt").read_text().splitlines():
+        write(f"04/{line.split()[0]}.sph", "")
+    names = (lists / f"2003/sre03_{folder}_1side.txt").read_text().split()
+    for name in names:
+        write(f"03/one_speaker/{folder}/{name}.sph", "")
+    for number in range(300):
+        write(f"03/two_speaker/{folder}/{number}.sph", "")
+    said = spkv(f"prepare sre --gender {folder[0]} --sre03 03 --sre04 04 --keys keys --sre05", lists / "2005", "out")
+    assert f"{kept:,} of {listed:,} trials kept" in said.stderr and "300 SRE 2003 files are left out" in said.stderr
+    world = {r.id[6:] for r in read_data_set(Path("out/world")).recordings if r.id.startswith("sre03-")}
+    assert len(world) == 207 and set(filter(str.isdigit, names)) <= world <= set(map(str.lower, names))

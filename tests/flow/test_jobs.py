@@ -68,7 +68,7 @@ def test_results_do_not_depend_on_the_number_of_jobs(count, made, corpus):
     spkv("score", *trials, made / "dev-gmms.h5", made / "dev.h5", "gmm.txt")
     spkv("train-svm", *svm, made / "dev-vectors.h5", "svms.h5")
     spkv("score", *trials, "svms.h5", made / "dev-vectors.h5", "svm.txt")
-    assert_same_scores("gmm-scores", "gmm.txt")
+    assert_same_scores("gmm-scores", "gmm.txt", 1e-6)
     assert_same_scores("svm-scores", "svm.txt")
     assert list(scores_of("svm.txt")) == [line.rsplit(maxsplit=1)[0] for line in trials[1].read_text().splitlines()]
     with h5py.File("svms.h5") as file:

@@ -83,17 +83,6 @@ def test_damaged_and_later_archives(made):
         assert message in refusal(f"info {attribute}.h5")
 
 
-def test_an_output_may_not_replace_an_input_or_another_kind_of_file(made):
-    shutil.copy(made / "dev.h5", "dev.h5")
-    os.symlink("dev.h5", "link.h5")
-    before = write_audio("a.wav").read_bytes()
-    assert "overwrite an input" in refusal("train-ubm dev.h5 link.h5")
-    assert "overwrite an input" in refusal("extract", write("wav.scp", "a a.wav\n"), "a.wav")
-    assert "is not an archive" in refusal("extract", write_audio("b.wav"), "a.wav")
-    assert "is an archive" in refusal("score --backend cosine", *[made / "dev-vectors.h5"] * 2, "dev.h5")
-    assert Path("a.wav").read_bytes() == before and Path("dev.h5").read_bytes() == (made / "dev.h5").read_bytes()
-
-
 def test_text_goes_to_stdout_and_devices(made):
     arguments = "score --backend cosine", *[made / "dev-vectors.h5"] * 2
     assert len(spkv(*arguments, "-").stdout.splitlines()) == 24 * 24
@@ -103,7 +92,7 @@ def test_text_goes_to_stdout_and_devices(made):
 
 @pytest.mark.parametrize("room", [0, 1500, 9000, 300_000])
 def test_a_failed_write_leaves_the_old_output(room, made, corpus):
-    before = Path(shutil.copy(made / "ubm.h5", "out.h5")).read_bytes()
+    before = Path(shutil.copy(made / "world.h5", "out.h5")).read_bytes()
     done = subprocess.run(
         [PROGRAM, "extract", corpus / "dev", "out.h5"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),

@@ -190,3 +190,26 @@ def test_any_sphere_header_gives_samples_or_a_reason(changes, size):
         assert 0 < len(decode(Source("a.sph"), 8000, 3400).samples) <= 1000
     except DataError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize(
+    ("command", "fault"),
+    [
+        ("cat a.wav /dev/zero | head -c {size}", None),
+        ("(trap '' PIPE; cat a.wav /dev/zero) | head -c {size}", None),  # it reports the broken pipe itself
+        ("cat a.wav absent.wav | head -c {size}", "status 1: .*absent.wav"),
+        ("cat a.wav | cat - absent.wav", "status 1"),
+    ],
+)
+def test_a_pipe_may_stop_reading_early_but_not_fail(command, fault):
+    source = Source(command=command.format(size=write_audio("a.wav").stat().st_size + 10**4 * bool(fault)))
+    if fault:
+        with pytest.raises(DataError, match=fault):
+            decode(source, allow_pipes=True)
+    else:
+        np.testing.assert_array_equal(decode(source, allow_pipes=True).samples, decode(Source("a.wav")).samples)
+
+
+def test_headerless_audio_is_refused_plainly():
+    write("a.RAW", bytes(16000))
+    assert "headerless audio" in refusal("extract", write("wav.scp", "a a.RAW\n"), "out.h5")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spkv.corpora import sre2004, sre2005
+from spkv.corpora import sre2003, sre2005
 from spkv.corpora.nist import Disc, training_lines
 from spkv.errors import DataError
 from spkv.io import kaldi, lists, trials
@@ -126,7 +126,8 @@ def test_only_plain_sph2pipe_lines_are_native():
         "sph2pipe /d/a.sph | sox - - |",
     ]
     found = read_wav_scp(write("wav.scp", "".join(f"r{i} {line}\n" for i, line in enumerate(lines))))
-    assert found[:2] == [Recording("r0", Source("/d/a b.sph"), 1), Recording("r1", Source("/d/a.sph"), None, 1, 2.5)]
+    assert found[0] == Recording("r0", Source("/d/a b.sph"), 1, mono_serves=True)
+    assert found[1] == Recording("r1", Source("/d/a.sph"), None, 1, 2.5, end_is_limit=True)
     assert found[2].source == Source(command="sph2pipe /d/a.sph | sox - -")
 
 
@@ -184,7 +185,7 @@ PARSERS = {
     "segments": lambda path: read_segments(path, [Recording("a", Source("a")), Recording("b", Source("b"))]),
     "feats.scp": kaldi.scp_entries,
     "key.gz": trials.read_key,
-    "sre03.list": sre2004.read_2003,
+    "sre03.list": sre2003.read_2003,
     "male/c.trn": lambda path: list(training_lines(Disc(Path()), "c")),
     "c.ndx": lambda path: list(sre2005._index(Disc(Path()), Disc(Path()), "c")),
     "sre05-key.txt": lambda path: sre2005._read_answers(Disc(Path())),

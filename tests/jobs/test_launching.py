@@ -105,3 +105,17 @@ def test_a_site_launcher_that_exports_only_path(corpus, experiment):
         "none",
     )
     assert_same_scores("exp/scores/glds.dev", experiment / "scores/glds.dev")
+
+
+@pytest.mark.parametrize(
+    ("options", "environment"),
+    [(["--sbatch=--clusters=other"], {}), (["--sbatch=-M", "--sbatch=other"], {}), ([], {"SBATCH_CLUSTERS": "other"})],
+)
+def test_ctrl_c_cancels_on_the_cluster_that_has_the_job(options, environment):
+    for name, script in {"sbatch": "touch sent; exec sleep 60", "scancel": 'echo "$@" > cancelled'}.items():
+        write(f"bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    environment = ENVIRONMENT | environment | {"PATH": f"{Path('bin').absolute()}:{ENVIRONMENT['PATH']}"}
+    with subprocess.Popen([PROGRAM, "run", "--slurm", *options, "log", "true"], env=environment, **FOREGROUND) as run:
+        wait_until(Path("sent").exists, "sbatch")
+        run.send_signal(signal.SIGINT)
+    assert Path("cancelled").read_text().startswith("--clusters=other --name=spkv-")

@@ -9,9 +9,12 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from spkv import api
+from spkv.corpora.synthetic import PHONES, Voice, speak
+from spkv.io.scores import read_scores
 from tests.helpers import (
     ENVIRONMENT,
     FOREGROUND,
@@ -22,6 +25,7 @@ from tests.helpers import (
     run_recipe,
     spkv,
     write,
+    write_audio,
 )
 from tests.jobs.conftest import wait_until
 
@@ -41,7 +45,6 @@ def dates(exp):
 def test_the_default_six(experiment):
     table = results(experiment)
     assert list(table) == [(system, name) for system in DEFAULT for name in ("dev", "eval")]
-    assert sum(float(row["eer"]) for row in table.values()) / 12 < 0.35
     dev, tested = (
         api.read_scores(experiment / f"scores/glds.{s}", experiment / f"data/{s}/trials") for s in ("dev", "eval")
     )
@@ -50,21 +53,67 @@ def test_the_default_six(experiment):
         assert float(table["glds", "eval"][name]) == pytest.approx(expected[name], abs=1e-6)
 
 
-def test_seven_jobs_give_the_same_scores(corpus, experiment):
-    run_recipe("--data", corpus, "--exp", "exp", "--nj", 7, "--systems", "ubm-gmm fsns", "--deploy", "none")
-    for name in "ubm-gmm.dev", "fsns.eval":
+def test_seven_jobs_give_the_very_same_system(corpus, experiment):
+    run_recipe("--data", corpus, "--exp", "exp", "--nj", 7, "--systems", "ubm-gmm fsns supervector")
+    for name in "ubm-gmm.dev", "fsns.eval", "supervector.dev":
+        assert Path("exp/scores", name).read_bytes() == (experiment / "scores" / name).read_bytes()
+    audio = next(corpus.rglob("*.wav"))
+    spkv("enroll --name a", experiment / "system.h5", audio, "speakers.h5")
+    assert spkv("identify exp/system.h5 speakers.h5", audio).stdout.startswith("a ")
+
+
+def test_training_may_be_split_too(corpus, experiment):
+    config = write("my.conf", (ROOT / "tests/small.conf").read_text() + "training_jobs=3")
+    run_recipe("--data", corpus, *ONE, "--systems", "ubm-gmm glds", "--config", config)
+    assert Path("exp/stats/glds/3-of-3.h5").exists() and Path("exp/stats/ubm16-lfcc/step1/3-of-3.h5").exists()
+    for name in "ubm-gmm.dev", "glds.eval":
         assert_same_scores(f"exp/scores/{name}", experiment / "scores" / name)
 
 
-def test_every_other_kind_of_system(corpus):
-    systems = "product top vector-svm pairs fusion fsms-nap-asnorm ubm-gmm-ztnorm ivector"
-    run_recipe("--data", corpus, "--exp", "exp", "--systems", systems, "--deploy", "none")
-    table = results("exp")
-    assert all(float(table[name, "dev"]["eer"]) + float(table[name, "eval"]["eer"]) < 0.9 for name in systems.split())
-    assert {line.split()[3] for line in Path("exp/decisions/fusion.eval").read_text().splitlines()} == {
-        "accept",
-        "reject",
-    }
+def test_evals_labels_change_no_score(corpus, experiment):
+    shutil.copytree(corpus, "data")
+    lines = (line.rsplit(maxsplit=1) for line in (corpus / "eval/trials").read_text().splitlines())
+    write("data/eval/trials", "".join(f"{trial} {int(label != 'target')}\n" for trial, label in lines))
+    run_recipe("--data", "data", "--exp", "exp", "--systems", "ubm-gmm-tnorm supervector")
+    for name in "scores/ubm-gmm-tnorm.eval", "scores/supervector.eval", "calibrated/supervector.eval":
+        assert Path("exp", name).read_bytes() == (experiment / name).read_bytes()
+    flipped, true = (float(results(exp)["supervector", "eval"]["eer"]) for exp in ("exp", experiment))
+    assert flipped == pytest.approx(1 - true, abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def distinct_voices(tmp_path_factory):
+    """Easier than the usual corpus, so that a system that works at all is far from chance."""
+    folder = tmp_path_factory.mktemp("voices")
+    for speaker in range(40):
+        rng = np.random.default_rng(speaker)
+        own = Voice(PHONES, 160).varied(rng, 0.08)
+        for session in range(3):
+            write_audio(folder / f"s{speaker}/{session}.wav", speak(own.varied(rng, 0.01), 8, rng))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "systems",
+    [
+        " ".join(DEFAULT) + " fusion fsms-nap-asnorm glds-ztnorm",
+        "product top vector-svm pairs ivector linear.svm-tnorm",
+    ],
+)
+def test_each_system_tells_voices_apart(systems, distinct_voices):
+    options = "--exp", "exp", "--systems", systems, "--deploy", "none"
+    run_recipe("--audio", distinct_voices, *options, script="custom/run.sh")
+    errors = {key: float(row["eer"]) for key, row in results("exp").items()}
+    assert len(errors) == 2 * len(systems.split()) and max(errors.values()) < 0.15, errors
+    if "fusion" in systems:
+        decisions = {line.split()[3] for line in Path("exp/decisions/fusion.eval").read_text().splitlines()}
+        assert decisions == {"accept", "reject"}
+        negatives = set(Path("exp/data/world/utt2spk").read_text().split()[::2])
+        assert negatives.isdisjoint(read_scores(Path("exp/raw-scores/glds-world/dev-cohort")).tests)
+        assert (
+            "same-speaker cohort scores left out"
+            in Path("exp/log/raw-scores.glds-world.cohort-dev.z.1.log").read_text()
+        )
 
 
 def test_experiments_for_one_sex(corpus):

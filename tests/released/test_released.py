@@ -26,7 +26,7 @@ def test_every_kind_of_file_opens(release):
 def test_they_score_the_same(release):
     done = subprocess.run(["bash", HERE / "use.sh", release, "out"], env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert {path.name for path in Path("out").iterdir()} == {path.name for path in (release / "expected").iterdir()}
+    assert {path.name for path in Path("out").glob("[!.]*")} == {path.name for path in (release / "expected").iterdir()}
     for path in (release / "expected").glob("*.txt"):
         assert_same_scores(Path("out", path.name), path, 1e-3)
     found, expected = (json.loads((own / "speakers.json").read_text()) for own in (Path("out"), release / "expected"))
