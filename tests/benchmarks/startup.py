@@ -40,7 +40,7 @@ STAGES = [
     ("prepare data d fresh", ""),
     ("run log true", ""),
     ("info feats.h5", ""),
-    ("validate d", ""),
+    ("validate d", "soundfile"),
 ]
 
 

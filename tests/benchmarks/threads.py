@@ -26,7 +26,7 @@ def short_recordings():
         measure(f"extract, {count:,} files of {seconds} s", f"extract audio{seconds} short.h5")
     inputs.save_model("ubm.h5", "ubm", inputs.ubm(512))
     inputs.save_features("short.h5", inputs.recordings(5000, 600))
-    measure("adapt, 5,000 x 600 frames", "adapt ubm.h5 short.h5 out.h5")
+    measure("adapt, 5,000 x 600 frames", "adapt ubm.h5 short.h5 adapted.h5")
     inputs.save_features("few.h5", inputs.recordings(50, 600))
     shell("spkv adapt ubm.h5 few.h5 gmms.h5")
     measure("score, 50 GMMs x the same", "score gmms.h5 short.h5 scores")
@@ -36,12 +36,12 @@ def models():
     inputs.save_features("feats.h5", inputs.recordings(1500, 6000))
     inputs.save_features("few.h5", inputs.recordings(200, 6000))
     inputs.save_model("ubm.h5", "ubm", inputs.ubm(512))
-    measure("train-ubm, 8 steps on 1M frames", "train-ubm --init ubm.h5 --iterations 8 feats.h5 out.h5")
-    measure("adapt, 1,500 x 6,000 frames", "adapt ubm.h5 feats.h5 out.h5")
+    measure("train-ubm, 8 steps on 1M frames", "train-ubm --init ubm.h5 --iterations 8 feats.h5 trained.h5")
+    measure("adapt, 1,500 x 6,000 frames", "adapt ubm.h5 feats.h5 adapted.h5")
     shell("spkv icd --size 2000 --sample 10000 few.h5 dictionary.h5; spkv adapt ubm.h5 few.h5 gmms.h5")
     for kind, options in ("supervector", "--ubm ubm.h5"), ("glds", ""), ("fsns", "--dictionary dictionary.h5"):
         shell(f"spkv train-expansion {kind} {options} --sample 20000 few.h5 expansion.h5")
-        measure(f"expand, {kind}, the same", "expand expansion.h5 feats.h5 out.h5")
+        measure(f"expand, {kind}, the same", "expand expansion.h5 feats.h5 vectors.h5")
     measure("score, 200 GMMs x 200 tests", "score gmms.h5 few.h5 scores")
 
 
