@@ -37,7 +37,7 @@ def read_2004(root: Path, keys: Disc) -> tuple[DataSet, set[str], list[str]]:
         return recording.id
 
     if speaker_maps := keys.newest(r"model_speaker-map.*\.txt"):
-        pins = {row[0].upper(): row[1] for _, row in read_rows(speaker_maps[0], "model PIN dialect sex condition", 2)}
+        pins = {row[0].upper(): row[1] for _, row in read_rows(speaker_maps[0], "model PIN dialect sex ...", 2)}
         for model, sex, sides in training_lines(disc, "1side"):
             training |= {add(segment, side, pins.get(model, ""), sex) for segment, side in sides}
     key = _key_file(keys, r"sre_?(20)?04[-_]key.*\.txt", "sre04_key-v2.txt")

@@ -69,6 +69,14 @@ def heads(form: str, names: Sequence[str]) -> bool:
     return all(role(name) in _HEADS.get(role(word), {role(name)}) for word, name in zip(form.split(), names))
 
 
+def has_extra(form: str, names: Sequence[str]) -> bool:
+    """Whether they announce further columns, which would be misread. A form may end in `recording...` or `...`."""
+    words = form.split()
+    if "..." not in form:
+        return len(names) > len(words)
+    return not all(heads(words[-1], [name]) for name in names[len(words) :])
+
+
 def could_head(form: str, names: Sequence[str]) -> bool:
     """Whether they name its first two columns, in any order."""
     known = list(filter(role, names))[:20]

@@ -56,9 +56,11 @@ def from_header(names: list[str], value: str, choice: str) -> Layout:
         found = [i for i, name in enumerate(names) if role(name).replace("impostor", "label") == value]
     if len(found) != 1:
         fault = (
-            f"`{choice}` is not one of its other columns" if choice else f"{len(found)} columns could hold the {value}"
+            f"`{choice}` is not one of its other columns"
+            if choice
+            else f"{len(found) or 'no'} columns could hold the {value}"
         )
-        remedy = "choose one with --score-column" if value == "score" else "call only the right one `label`"
+        remedy = "choose one with --score-column" if value == "score" else "name the right one, and no other, `label`"
         raise DataError(f"{shown}, and {fault}; {remedy}")
     if role(names[found[0]]) == "impostor":
         return Layout(*sides, found[0], WORDS | {text: not answer for text, answer in ANSWERS.items()})

@@ -19,7 +19,7 @@ from typing import IO
 import numpy as np
 
 from spkv.errors import DataError, note
-from spkv.io.headings import could_head, heads, holds
+from spkv.io.headings import could_head, has_extra, heads, holds
 
 MAX_LINE = 2**24  # characters; a speaker's line in spk2utt can be long
 BLOCK = 2**19
@@ -114,19 +114,19 @@ def read_table(path: Path, form: str, least: int = 1, most: int | None = None) -
     )
     if not heads(form, header):  # these lists are read by position
         raise DataError(f"{path}: its header has `{' '.join(header)}`; put the columns in the order `{form}`")
-    if form.endswith("path") and len(header) > 2:
+    if has_extra(form, header):
         raise DataError(f"{path}: its header has `{' '.join(header)}`; keep only the columns `{form}`")
 
     def rows() -> Iterator[Row]:
-        hint = TITLE_HINT
+        hint, empty = "" if header else TITLE_HINT, True
         for first, text in blocks:
             for number, line, fields in zip(count(first), text.split("\n"), map(str.split, spaced(text).split("\n"))):
                 if fields and fields[0][0] != "#":
                     if len(fields) not in widths:
                         raise DataError(f"{path}:{number}: expected `{form}`, found `{line.strip()[:80]}`{hint}")
-                    hint = ""
+                    hint, empty = "", False
                     yield number, line, fields
-        if hint:
+        if empty:
             raise DataError(f"{path}: the list is empty")
 
     return header, rows()

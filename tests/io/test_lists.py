@@ -216,4 +216,6 @@ def test_a_header_that_announces_other_columns():
         read_wav_scp(write("wav.scp", "path,id\na.wav,a\n"))
     with pytest.raises(DataError, match="keep only the columns `id path`"):
         read_wav_scp(write("wav.scp", "id,path,remarks\na,a.wav,noisy\n"))
+    with pytest.raises(DataError, match="keep only the columns `model recording"):
+        lists.read_enrolment(write("enroll", "model,recording,remarks\nm,a,noisy\n"))
     assert len(trials.read_key(write("key", "model,test,remarks,label\na,b,x,target\n"))) == 1

@@ -101,7 +101,8 @@ def distinct_voices(tmp_path_factory):
     ],
 )
 def test_each_system_tells_voices_apart(systems, distinct_voices):
-    options = "--exp", "exp", "--systems", systems, "--deploy", "none"
+    config = write("my.conf", (ROOT / "tests/small.conf").read_text() + "ivector_rank=40")
+    options = "--exp", "exp", "--systems", systems, "--deploy", "none", "--config", config
     run_recipe("--audio", distinct_voices, *options, script="custom/run.sh")
     errors = {key: float(row["eer"]) for key, row in results("exp").items()}
     assert len(errors) == 2 * len(systems.split()) and max(errors.values()) < 0.15, errors
