@@ -37,7 +37,7 @@ modern_system() {
     fsns) fsns "$1.fsns" fsns "$1" 0 ;;
     gmm) enrol=(adapt --relevance "$best_relevance" "$ubm") ;;
     ivector)
-      expansion "$1.ivector" ivector --ubm "$ubm" --rank "$ivector_rank"
+      expansion "$1.ivector" ivector --ubm "$ubm" --rank "$ivector_rank" --shrink
       transform "$models_name-wccn" wccn --unit-length
       other_voices
       train_backend "$models_name" plda --smoothing 0.2 ${cohort_set:+"$items/$cohort_set"}

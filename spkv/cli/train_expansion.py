@@ -27,6 +27,7 @@ from spkv.io.shards import Job
 @click.option("--rank", type=COUNT, help="ivector: its dimension.  [default: 200]")
 @click.option("--iterations", type=COUNT, help="ivector: EM steps.  [default: 5]")
 @click.option("--sample", type=NATURAL, default=200_000, help="Most frames behind moments of frames; 0 for all.")
+@options.shrink
 @options.seed
 @options.job
 @options.stats
@@ -55,7 +56,7 @@ def command(
     for name in {"ubm", "dictionary"} & set(chosen):
         (model := Archive(chosen[name], name)).require_accepts(features)
         chosen[name] = model.model
-    expansion = options.call(start, chosen, dimension=features.dimension, seed=seed)
+    expansion = options.call(start, chosen, dimension=features.dimension, recordings=len(features.ids), seed=seed)
     background = Background(features, sample, seed, job)
     if job:
         return save_statistics(output, expansion, background)

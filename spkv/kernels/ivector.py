@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from spkv.errors import require_memory
+from spkv.errors import DataError, depart, require_memory
 from spkv.gmm.model import Gmm
 from spkv.gmm.statistics import statistics
 from spkv.parallel import slices, thread_each, thread_map
@@ -99,6 +99,8 @@ class Ivector:
             return cross[component] @ _inverse(totals["second"][component].take(places) + ridge) @ rescale
 
         loadings = np.array(list(thread_map(solved, range(len(cross)))), np.float32)
+        if not np.isfinite(loadings).all():
+            raise DataError(f"{totals['count'][0]:.0f} recordings are too few for i-vectors of rank {len(places)}")
         return replace(self, loadings=loadings, steps_left=self.steps_left - 1)
 
 
@@ -117,7 +119,10 @@ def _inverse(matrix: Array) -> Array:
     return out
 
 
-def start(ubm: Gmm, seed: int, rank: int = 200, iterations: int = 5) -> Ivector:
+def start(ubm: Gmm, recordings: int, seed: int, rank: int = 200, iterations: int = 5, shrink: bool = False) -> Ivector:
+    if shrink and rank > recordings:
+        depart(f"{recordings:,} recordings allow an i-vector rank of as many, not {rank:,}")
+        rank = recordings
     require_memory(10 * (len(ubm.weights) + 2 * POOLED) * rank**2, f"i-vectors of rank {rank:,}", "lower --rank")
     loadings = np.random.default_rng(seed).standard_normal((*ubm.means.shape, rank), np.float32)
     return Ivector(ubm, loadings * np.float32(0.1 / np.sqrt(rank)), iterations)

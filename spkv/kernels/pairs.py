@@ -12,7 +12,7 @@ import numpy as np
 from spkv.errors import DataError, require_memory
 from spkv.gmm.adapt import MapModels
 from spkv.gmm.model import Gmm
-from spkv.kernels.vector import VectorKernel, default_rho
+from spkv.kernels.vector import VectorKernel, checked_rho, default_rho
 from spkv.linalg import inverse_root
 from spkv.parallel import slices, thread_each, thread_map
 from spkv.protocols import Array, Items, Rows, Speakers
@@ -143,7 +143,8 @@ def train(
     vectors = pair_vectors(offsets, offsets, *pairs.T)
     origin = vectors.mean(axis=0)
     problem, folds = _Problem(vectors - origin, labels), fold_of[pairs[:, 0]]
-    rhos = [rho] if rho else [factor * default_rho(vectors) for factor in RHO_FACTORS]
+    usual = default_rho(vectors)
+    rhos = [checked_rho(rho, usual)] if rho else [factor * usual for factor in RHO_FACTORS]
     dcfs: dict[tuple[float, float], float] = {}
     for width in rhos:
         problem.use(VectorKernel("rbf", width))

@@ -20,6 +20,13 @@ def default_rho(vectors: Array) -> float:
     return rho
 
 
+def checked_rho(rho: float | None, usual: float) -> float:
+    """Far below the usual distance, a kernel shows only the rounding of float32."""
+    if rho and rho < usual / 1000:
+        raise DataError(f"rho {rho:g} is too small for vectors that lie about {usual:.3g} from their mean")
+    return rho or usual
+
+
 @dataclass(frozen=True)
 class VectorKernel:
     """With r = |x - y| / rho: rbf exp(-r^2 / 2), cauchy 1 / (1 + r^2), laplace exp(-r).
@@ -95,4 +102,13 @@ def make_kernel(
     polynomial = {option: value for option, value in polynomial.items() if value is not None}
     if unused := [*(polynomial if name != "poly" else []), *(["rho"] if rho and not kernel.radial else [])]:
         raise OptionError(f"--{unused[0]} does not apply to the {name} kernel")
-    return VectorKernel(name, rho or default_rho(vectors)) if kernel.radial else VectorKernel(name, **polynomial)
+    if kernel.radial:
+        return VectorKernel(name, checked_rho(rho, default_rho(vectors)))
+    kernel = VectorKernel(name, **polynomial)
+    if name == "poly" and not kernel.spherical:
+        largest = kernel.offset + float(np.einsum("ij,ij->i", vectors, vectors).max())
+        if largest > np.finfo(np.float32).max ** (1 / kernel.degree):
+            raise DataError(
+                "the poly kernel overflows on these vectors; lower its degree or offset, or make it spherical"
+            )
+    return kernel

@@ -128,7 +128,7 @@ def top_ten():
 
 def ivectors():
     ubm = prepare(1000, 2000, 256)
-    start = ivector.start(ubm, 0, 200, 1)
+    start = ivector.start(ubm, 1000, 0, 200, 1)
     offset = 1e4  # Kaldi's first dimension carries the means, with this prior mean
     matrices = np.concatenate(
         [ubm.means[:, :, None] / offset, start.loadings * np.sqrt(ubm.variances)[:, :, None]], axis=2

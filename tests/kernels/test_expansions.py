@@ -150,7 +150,7 @@ def test_ivector_training_recovers_planted_loadings(rng):
     ubm = Gmm(ubm.weights, ubm.means, np.ones((6, 5)))
     planted = rng.normal(0, 0.3, (6, 5, 3))
     recordings = [draw(ubm, 300, rng, planted @ rng.normal(size=3)) for _ in range(800)]
-    found = trained(ivector.start(ubm, 0, 3, 8), recordings).loadings.reshape(30, 3)
+    found = trained(ivector.start(ubm, len(recordings), 0, 3, 8), recordings).loadings.reshape(30, 3)
     planted = planted.reshape(30, 3)
     assert subspace_angles(found, planted).max() < 0.05
     assert np.linalg.norm(found @ found.T - planted @ planted.T) < 0.12 * np.linalg.norm(planted @ planted.T)
