@@ -1,5 +1,6 @@
 """Writing a system file without losing the one that it replaces, on which enrolments may depend."""
 
+import glob
 import os
 import shutil
 from pathlib import Path
@@ -45,14 +46,21 @@ def set_aside(path: Path, successor: Header | None = None) -> bool:
     return True
 
 
+def _earlier_versions(path: Path) -> list[Path]:
+    path = path.resolve()
+    return sorted(path.parent.glob(f"{glob.escape(path.stem)}.{'[0-9a-f]' * 8}{glob.escape(path.suffix)}"))
+
+
 def save_system(path: Path, header: Header, system: System, keep: bool = True) -> None:
+    moved_away = [] if path.exists() else _earlier_versions(path)
     if keep:
         set_aside(path, header)
     write_model(path, header, system)
+    if moved_away:  # by a recipe; this is a rewrite all the same
+        shutil.copymode(max(moved_away, key=os.path.getmtime), path)
 
 
 def system_of(speakers: Header, beside: Path) -> Path | None:
     """An earlier version of the system `beside`, if the speakers were enrolled with one."""
-    beside = beside.resolve()
-    earlier = (path for path in sorted(beside.parent.iterdir()) if path.name.startswith(f"{beside.stem}."))
-    return next((path for path in earlier if (own := _header_of(path)) and own.fingerprint == speakers.accepts), None)
+    headers = ((path, _header_of(path)) for path in _earlier_versions(beside))
+    return next((path for path, own in headers if own and own.fingerprint == speakers.accepts), None)

@@ -54,13 +54,13 @@ def _wait(waiter: "subprocess.Popen[bytes]", folder: Path, count: int) -> dict[i
     return statuses
 
 
-def _clusters(sbatch_options: list[str]) -> list[str]:
-    """scancel's option for where sbatch sends the job. It does not read sbatch's variable."""
+def _clusters(sbatch_options: list[str]) -> list[list[str]]:
+    """scancel's options for each cluster that sbatch may choose. It takes one, and does not read sbatch's variable."""
     chosen = os.environ.get("SBATCH_CLUSTERS")
     for option, following in zip(sbatch_options, [*sbatch_options[1:], ""]):
         if found := re.fullmatch(r"-M\s*(.*)|--clusters?(?:=(.*))?", option):
             chosen = found[1] or found[2] or following
-    return [f"--clusters={chosen}"] if chosen else []
+    return [[f"--clusters={name}"] for name in chosen.split(",")] if chosen else [[]]
 
 
 def run_on_slurm(tasks: list[Task], cpus: int, most_at_once: int | None, sbatch_options: list[str]) -> Failures:
@@ -89,7 +89,8 @@ def run_on_slurm(tasks: list[Task], cpus: int, most_at_once: int | None, sbatch_
             waiter.kill()
             waiter.wait()
             if len(statuses) < len(tasks):
-                subprocess.run(["scancel", *_clusters(sbatch_options), f"--name={name}"], check=False)
+                for cluster in _clusters(sbatch_options):
+                    subprocess.run(["scancel", *cluster, f"--name={name}"], check=False)
         failures = {}
         for task in tasks:
             if (status := statuses.get(task.number)) != 0:

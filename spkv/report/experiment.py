@@ -13,7 +13,7 @@ from spkv.io.atomic import TEMPORARY, write_if_changed
 from spkv.io.origins import digest
 from spkv.io.ownership import ANY, hidden_note, is_of_kind, require_replaceable
 
-RECORD = ".settings.json"
+RECORD = ".spkv-run.json"
 SETTINGS = "a recipe's settings"
 RESULTS = {"results.tsv": "a results table", "report.html": "a report"}
 RESULT_FOLDERS = ("scores", "decisions", "calibrated", "nist")

@@ -76,7 +76,11 @@ def test_a_failed_rerun_leaves_no_old_result_beside_new_settings(rerun, experime
 
 def test_deploying_nothing_leaves_no_system(rerun):
     rerun("--stage", 6, "--deploy", "none")
-    assert not Path("exp/system.h5").exists() and len(list(Path("exp").glob("system.*.h5"))) == 1
+    (kept,) = Path("exp").glob("system*.h5")
+    assert kept.name != "system.h5"
+    kept.chmod(0o600)
+    spkv("bundle exp/models/system-supervector.h5 exp/system.h5")
+    assert Path("exp/system.h5").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("name", ["report.html", "results.tsv", "settings.conf", "system.h5", "data/prepared.txt"])
