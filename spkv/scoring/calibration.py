@@ -20,6 +20,7 @@ PENALTY = 1.5  # on the terms that need true pairs
 FEW = 7.0  # the share by which the strangers' deviation is widened
 MIXED = 0.35  # deviations of margin without labels, since pairs of unlike sex make the strangers look easier
 EXTREME = 6  # deviations; a stranger farther out is more likely a wrong label
+FOREIGN = 1.5  # deviations under the usual level at which cohort scores start to lose their say; one more ends it
 
 
 def _filled(seconds: Array, half: float) -> Array:
@@ -46,6 +47,12 @@ def stranger_terms(model: Rows, test: Rows) -> Array:
     return np.column_stack([*terms, shared, shared * alone])
 
 
+def _cohort_level(model: Rows, test: Rows) -> tuple[Array, Array]:
+    """The higher of the two sides' cohort scores, and the other terms, from which its usual value follows."""
+    none = {"cohort": np.zeros(len(model["cohort"]))}
+    return np.maximum(model["cohort"], test["cohort"]), stranger_terms(model | none, test | none)
+
+
 def spread_terms(model: Rows, test: Rows) -> Array:
     """(trials, L): what makes scores scatter, and voices hard to tell apart."""
     both = _filled(model["seconds"], 15) * _filled(test["seconds"], 15)
@@ -62,10 +69,23 @@ class Calibration:
     log_deviation: Array  # (L,), as are the next two
     slope: Array
     offset: Array
+    level: Array | None = None  # (K,): the usual cohort level
+    level_deviation: float = 1.0
+
+    def _expected(self, model: Rows, test: Rows) -> Array:
+        """Two voices that are both unlike the cohort's, as women are if it is of men, may be like each other.
+        So their low cohort scores give way to usual ones."""
+        expected = stranger_terms(model, test) @ self.mean
+        if self.level is None:
+            return expected
+        level, terms = _cohort_level(model, test)
+        lack = terms @ self.level - level
+        lift = lack * (lack / self.level_deviation - FOREIGN).clip(0, 1)
+        lifted = stranger_terms(*(side | {"cohort": side["cohort"] + lift} for side in (model, test)))
+        return np.maximum(expected, lifted @ self.mean)
 
     def standardised(self, scores: Array, model: Rows, test: Rows) -> Array:
-        deviations = np.exp(spread_terms(model, test) @ self.log_deviation)
-        return (scores - stranger_terms(model, test) @ self.mean) / deviations
+        return (scores - self._expected(model, test)) / np.exp(spread_terms(model, test) @ self.log_deviation)
 
     def apply(self, scores: Array, model: Rows, test: Rows) -> Array:
         """Whatever the conditions, a score that is usual for strangers is no evidence for the same speaker."""
@@ -137,10 +157,12 @@ def _logistic(examples: Examples, is_target: Array, repeated: int, costs: Costs)
 def fit_calibration(examples: Examples, costs: Costs) -> Calibration:
     """Logistic regression if at least two speakers have true pairs, and otherwise a bound on false accepts."""
     is_target = examples.speakers[:, 0] == examples.speakers[:, 1]
-    if (repeated := len(np.unique(examples.speakers[is_target]))) < 2:
-        fitted = _bounded(examples.subset(~is_target))
-    else:
-        fitted = _logistic(examples, is_target, repeated, costs)
+    strangers, people = examples.subset(~is_target), len(np.unique(examples.speakers))
+    repeated = len(np.unique(examples.speakers[is_target]))
+    fitted = _bounded(strangers) if repeated < 2 else _logistic(examples, is_target, repeated, costs)
     widening = np.zeros(len(fitted.slope))  # a few people understate how much strangers vary
-    widening[0] = np.log1p(FEW / len(np.unique(examples.speakers)) ** 2)
-    return replace(fitted, log_deviation=fitted.log_deviation + widening)
+    widening[0] = np.log1p(FEW / people**2)
+    levels, terms = _cohort_level(strangers.model, strangers.test)
+    level = _regress(terms, levels, np.ones(len(levels)), RIDGE / people**2)
+    deviation = float((levels - terms @ level).std()) + 1e-12
+    return replace(fitted, log_deviation=fitted.log_deviation + widening, level=level, level_deviation=deviation)

@@ -15,8 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from spkv import api
+from spkv.corpora.split import of_speakers
+from spkv.features.augment import change_speed
 from spkv.io.audio import decode
-from spkv.io.datadir import read_data_set
+from spkv.io.datadir import read_data_set, write_data_set
 from spkv.io.sources import read_data
 from tests import conditions as c
 from tests.benchmarks import timing
@@ -48,6 +50,7 @@ THROUGHOUT = {
     "are made in one echoing room": lambda x, rng: [c.in_one_room(x)],
     "are clipped": lambda x, rng: [c.clipped(x)],
     "pass through 16 kbit/s ADPCM": lambda x, rng: [c.coded(x)],
+    "are speeded up by 15%": lambda x, rng: [change_speed(x, c.RATE, 1.15)],
 }
 
 
@@ -236,6 +239,20 @@ def recalibrated():
     costs("", results)
 
 
-WORKLOADS = [plain, around, throughout, foreign, lengths, recalibrated]
+def other_sex():
+    def for_men(corpus, name):
+        dev = read_data_set(SHARED / corpus / "dev")
+        write_data_set(Path("men"), of_speakers(dev, (own for own, sex in dev.labels.sexes.items() if sex == "m")))
+        run("spkv calibrate", trained(corpus, name), "men", f"{name}.h5")
+        return f"{name}.h5"
+
+    def women(corpus):
+        whole, labels = own_set(corpus), read_data_set(SHARED / corpus / SET).labels
+        return Trials(whole.audio, whole.enrolment, {t: own for t, own in whole.key.items() if labels.sex(t[1]) == "f"})
+
+    strangers("are women, after `calibrate` on dev's men", answers(women, for_men))
+
+
+WORKLOADS = [plain, around, throughout, foreign, lengths, recalibrated, other_sex]
 if not SHARED.is_dir():
     sys.exit(f"{SHARED}: not found; set SHARED to a folder with libritel, libriwide, learners and sounds")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -45,6 +47,23 @@ def test_without_true_pairs_it_bounds_false_accepts_at_every_threshold(rng):
     llrs = fitted.apply(new.scores, new.model, new.test)
     assert 0.5 < np.exp(llrs[~is_target]).mean() < 1
     assert np.mean(llrs[~is_target] > 2.29) < 0.003 and np.mean(llrs[is_target] > 2.29) > 0.4
+
+
+def test_two_strangers_who_are_both_unlike_the_cohort_are_not_taken_for_one(rng):
+    def with_cohort(count, true_share, shift):
+        """Each side's pull on scores shows in its cohort score, which is `shift` lower for foreign voices."""
+        made, is_target, _ = examples(rng, count, true_share)
+        pulls = rng.normal(0, 0.5, (2, count))
+        model, test = (own | {"cohort": pull - shift} for own, pull in zip((made.model, made.test), pulls))
+        return Examples(made.scores + pulls.sum(axis=0), model, test, made.speakers), is_target
+
+    fitted = fit_calibration(with_cohort(20_000, 0.2, 0)[0], Costs())
+    for shift, least in (0, 0.6), (3, 0.3):
+        new, is_target = with_cohort(20_000, 0.2, shift)
+        accepted = fitted.apply(new.scores, new.model, new.test) > 2.29
+        assert accepted[~is_target].mean() < 0.04 and accepted[is_target].mean() > least
+    unguarded = replace(fitted, level=None).apply(new.scores, new.model, new.test) > 2.29
+    assert unguarded[~is_target].mean() > 0.5
 
 
 def test_a_region_holds_new_speakers_and_little_else(rng):
