@@ -26,7 +26,7 @@ test: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --quiet .
 	$(BIN)/mypy spkv
-	$(BIN)/shellcheck --external-sources recipes/*/*.sh .ci/run tests/install.sh tests/released/*.sh
+	$(BIN)/shellcheck --external-sources recipes/*/*.sh .ci/run tests/*.sh tests/released/*.sh
 	$(BIN)/pytest --quiet --numprocesses auto
 
 # These two variables, where a machine sets them, slow BLAS down. All contenders run without them.

@@ -18,7 +18,9 @@ from spkv.io.scores import read_scores
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = str(Path(sys.executable).with_name("spkv"))
-ENVIRONMENT = os.environ | {"SPKV": PROGRAM, "PATH": f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"}
+PATH = os.pathsep.join([str(Path(PROGRAM).parent), str(ROOT / "tests"), os.environ["PATH"]])
+ENVIRONMENT = os.environ | {"SPKV": PROGRAM, "PATH": PATH}
+LIGHT = "--cmd", "launch.sh"  # for recipes whose test is not about launching
 # Options of Popen for a job as a terminal starts it: in a process group of its own, and open to Ctrl-C.
 FOREGROUND = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from spkv import api
 from spkv.io.archive import Archive
 from spkv.io.sources import read_data
-from tests.helpers import assert_same_scores, refusal, run_recipe, scores_of, spkv, write
+from tests.helpers import LIGHT, assert_same_scores, refusal, run_recipe, scores_of, spkv, write
 
 BEST = "linear.supervector-nap-asnorm+mel.supervector-nap-asnorm"
 
@@ -42,7 +42,7 @@ def test_verify_and_apply_give_the_recipes_scores(experiment, corpus, audio):
 
 @pytest.mark.parametrize("name", ["best", "ubm-gmm-asnorm+supervector-tnorm+glds+ivector"])
 def test_so_do_fused_and_normalised_systems(name, corpus, audio):
-    run_recipe("--data", corpus, "--exp", "exp", "--systems", name)
+    run_recipe("--data", corpus, "--exp", "exp", "--systems", name, *LIGHT)
     check_against_the_recipe(Path("exp"), name, corpus, audio)
     fusion, system = (Archive(Path(path)).model for path in (f"exp/models/fusion-{name}.h5", "exp/system.h5"))
     assert system.calibration.weights.tolist() == fusion.weights.tolist()  # those behind the reported scores

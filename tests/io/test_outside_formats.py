@@ -73,8 +73,8 @@ def test_kaldi_reads_ours_and_we_read_its(features, kaldi, rng):
     spkv("copy vectors.npz vectors.ark")
     for mode in "ark", "ark,t":
         run("copy-vector", "ark:vectors.ark", f"{mode}:theirs.ark")
-        spkv("copy theirs.ark back.h5")
-        assert_same("back.h5", vectors, 1e-5)
+        spkv("copy theirs.ark vectors.h5")
+        assert_same("vectors.h5", vectors, 1e-5)
     Path("htk").mkdir()
     run("copy-feats-to-htk", "--output-dir=htk", "--output-ext=htk", f"scp:{write('a.scp', 'a ours.ark:2')}")
     spkv("copy htk back.h5")

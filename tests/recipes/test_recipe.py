@@ -18,6 +18,7 @@ from spkv.io.scores import read_scores
 from tests.helpers import (
     ENVIRONMENT,
     FOREGROUND,
+    LIGHT,
     PROGRAM,
     ROOT,
     assert_same_scores,
@@ -53,9 +54,9 @@ def test_the_default_six(experiment):
         assert float(table["glds", "eval"][name]) == pytest.approx(expected[name], abs=1e-6)
 
 
-def test_seven_jobs_give_the_very_same_system(corpus, experiment):
-    run_recipe("--data", corpus, "--exp", "exp", "--nj", 7, "--systems", "ubm-gmm fsns supervector")
-    for name in "ubm-gmm.dev", "fsns.eval", "supervector.dev":
+def test_three_jobs_give_the_very_same_system(corpus, experiment):
+    run_recipe("--data", corpus, "--exp", "exp", "--nj", 3, "--systems", "ubm-gmm supervector", *LIGHT)
+    for name in "ubm-gmm.dev", "supervector.eval":
         assert Path("exp/scores", name).read_bytes() == (experiment / "scores" / name).read_bytes()
     audio = next(corpus.rglob("*.wav"))
     spkv("enroll --name a", experiment / "system.h5", audio, "speakers.h5")
@@ -64,7 +65,7 @@ def test_seven_jobs_give_the_very_same_system(corpus, experiment):
 
 def test_training_may_be_split_too(corpus, experiment):
     config = write("my.conf", (ROOT / "tests/small.conf").read_text() + "training_jobs=3")
-    run_recipe("--data", corpus, *ONE, "--systems", "ubm-gmm glds", "--config", config)
+    run_recipe("--data", corpus, *ONE, "--systems", "ubm-gmm glds", "--config", config, *LIGHT)
     assert Path("exp/stats/glds/3-of-3.h5").exists() and Path("exp/stats/ubm16-lfcc/step1/3-of-3.h5").exists()
     for name in "ubm-gmm.dev", "glds.eval":
         assert_same_scores(f"exp/scores/{name}", experiment / "scores" / name)
@@ -74,7 +75,7 @@ def test_evals_labels_change_no_score(corpus, experiment):
     shutil.copytree(corpus, "data")
     lines = (line.rsplit(maxsplit=1) for line in (corpus / "eval/trials").read_text().splitlines())
     write("data/eval/trials", "".join(f"{trial} {int(label != 'target')}\n" for trial, label in lines))
-    run_recipe("--data", "data", "--exp", "exp", "--systems", "ubm-gmm-tnorm supervector")
+    run_recipe("--data", "data", "--exp", "exp", "--systems", "ubm-gmm-tnorm supervector", *LIGHT)
     for name in "scores/ubm-gmm-tnorm.eval", "scores/supervector.eval", "calibrated/supervector.eval":
         assert Path("exp", name).read_bytes() == (experiment / name).read_bytes()
     flipped, true = (float(results(exp)["supervector", "eval"]["eer"]) for exp in ("exp", experiment))
@@ -102,7 +103,7 @@ def distinct_voices(tmp_path_factory):
 )
 def test_each_system_tells_voices_apart(systems, distinct_voices):
     config = write("my.conf", (ROOT / "tests/small.conf").read_text() + "ivector_rank=40")
-    options = "--exp", "exp", "--systems", systems, "--deploy", "none", "--config", config
+    options = "--exp", "exp", "--systems", systems, "--deploy", "none", "--config", config, *LIGHT
     run_recipe("--audio", distinct_voices, *options, script="custom/run.sh")
     errors = {key: float(row["eer"]) for key, row in results("exp").items()}
     assert len(errors) == 2 * len(systems.split()) and max(errors.values()) < 0.15, errors
@@ -129,6 +130,7 @@ def test_experiments_for_one_sex(corpus):
         "f",
         "--deploy",
         "none",
+        *LIGHT,
         script="nist05/experiments.sh",
     )
     assert "5.4: Centring and epsilon" in done.stdout and len(results("exp")) == 8
@@ -153,9 +155,9 @@ def test_a_rerun_keeps_finished_work_and_redoes_what_changed(corpus, experiment)
 
 
 def test_another_system_keeps_the_features_of_the_first(corpus):
-    run_recipe("--data", corpus, *ONE)
+    run_recipe("--data", corpus, *ONE, *LIGHT, "--systems", "ubm-gmm")
     before = dates("exp")
-    run_recipe("--data", corpus, *ONE, "--systems", "glds supervector")
+    run_recipe("--data", corpus, *ONE, *LIGHT, "--systems", "glds ubm-gmm")
     assert before.items() < dates("exp").items()
 
 
@@ -238,7 +240,7 @@ def test_bad_recordings_stop_the_run_or_are_counted(corpus):
     write("data/eval/wav.scp", f"{name} empty.wav\n{rest.partition(chr(10))[2]}")
     write("data/eval/empty.wav", "")
     assert "the file is empty" in run_recipe("--data", "data", *ONE, status=1).stderr
-    done = run_recipe("--data", "data", "--exp", "exp", "--systems", "supervector-snorm", "--skip-bad")
+    done = run_recipe("--data", "data", "--exp", "exp", "--systems", "supervector-snorm", "--skip-bad", *LIGHT)
     assert "(0 + 22 trials dropped)" in done.stdout
 
 

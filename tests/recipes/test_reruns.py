@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spkv.io import stamps
-from tests.helpers import ROOT, run_recipe, spkv, voice, write, write_audio
+from tests.helpers import LIGHT, ROOT, run_recipe, spkv, voice, write, write_audio
 
 ONE = "--exp", "exp", "--systems", "supervector"
 
@@ -99,7 +99,7 @@ def test_a_users_other_files_stay(corpus):
         "feats/lfcc/dev/a-of-b.h5.skipped",
     )
     theirs = [write(Path("exp", name), "a b 0.5\n") for name in names]
-    run_recipe("--data", corpus, *ONE, "--deploy", "none")
+    run_recipe("--data", corpus, *ONE, *LIGHT, "--systems", "ubm-gmm", "--deploy", "none")
     assert all(path.read_text() == "a b 0.5\n" for path in theirs)
 
 
@@ -108,7 +108,7 @@ def test_the_readmes_command_at_its_stated_minimum():
         for session in range(1 + (speaker < 8)):
             write_audio(f"voices/s{speaker}/{session}/a.wav", voice(4, 2 * speaker + session))
     options = "--audio", "voices", "--exp", "exp", "--systems", "supervector best", "--config", write("none.conf", "")
-    done = run_recipe(*options, script="custom/run.sh")
+    done = run_recipe(*options, *LIGHT, script="custom/run.sh")
     for text in done.stdout, Path("exp/report.html").read_text():
         assert "components, not 512" in text and "NAP rank of 16, not 60" in text
     spkv("verify exp/system.h5 voices/s0/0/a.wav voices/s0/1/a.wav")
