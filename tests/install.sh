@@ -7,14 +7,14 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# use NAME: run the copied recipe and the system that it makes.
+# use NAME SYSTEMS: run the copied recipe and the system that it makes.
 use() {
   export PATH=$work/$1/bin:$PATH
   mkdir "use-$1" && cd "use-$1"
   spkv --version
   spkv recipes recipes
   spkv prepare synthetic --speakers 20 --sessions 3 --seconds 5 data
-  recipes/nist05/run.sh --data data --exp exp --config "$root/tests/small.conf" --systems 'supervector-nap fsns'
+  recipes/nist05/run.sh --data data --exp exp --config "$root/tests/small.conf" --systems "$2"
   spkv verify exp/system.h5 data/audio/synthetic00000/session[01]/take0.wav
   spkv copy exp/vectors/fsns/dev dev.scp
   spkv copy dev.scp dev.h5
@@ -27,13 +27,13 @@ from_wheel() {
   wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist "$root"
   sed -n 's/^    "\(.*\)>=\(.*\)",$/\1==\2/p' "$root/pyproject.toml" >oldest.txt
   wheel/bin/pip install --quiet --no-compile --constraint oldest.txt dist/spkv-*.whl
-  use wheel
+  use wheel 'supervector-nap fsns'
 }
 
 from_git() {
   python3 -m venv git
   git/bin/pip install --quiet --no-compile "git+file://$root"
-  use git
+  use git fsns
 }
 
 from_wheel >wheel.log 2>&1 &

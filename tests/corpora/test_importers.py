@@ -7,9 +7,9 @@ import soxr
 from spkv import api
 from spkv.io.datadir import read_data_set
 from spkv.io.sources import read_data
-from tests.helpers import refusal, run_recipe, spkv, voice, write, write_audio
+from tests.helpers import LIGHT, refusal, run_recipe, spkv, voice, write, write_audio
 
-QUICK = "--exp", "exp", "--systems", "supervector", "--deploy", "none"
+QUICK = "--exp", "exp", "--systems", "supervector", "--deploy", "none", *LIGHT
 
 
 def tree(pattern, speakers, rate=8000):

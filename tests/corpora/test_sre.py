@@ -10,7 +10,7 @@ from spkv.corpora.synthetic import PHONES, Voice, speak
 from spkv.io.datadir import DataSet, Labels, read_data_set
 from spkv.io.sources import Recording, Source
 from tests.corpora.sre_trees import write_2004, write_2005, write_calls
-from tests.helpers import refusal, run_recipe, scores_of, spkv, voice, write
+from tests.helpers import LIGHT, refusal, run_recipe, scores_of, spkv, voice, write
 
 DISCS = "--sre04", "sre 04", "--sre05", "sre 05", "--keys", "keys"
 
@@ -48,7 +48,7 @@ def prepare(*options):
 def test_from_discs_to_results(layout):
     _, places = build(layout)
     write_calls(Path("sre03/female"), {i: voice(4, i) for i in range(6)})
-    done = run_recipe("--sre03", "sre03", *DISCS, "--exp", "exp", "--systems", "ubm-gmm", "--deploy", "none")
+    done = run_recipe("--sre03", "sre03", *DISCS, "--exp", "exp", "--systems", "ubm-gmm", "--deploy", "none", *LIGHT)
     assert "53 of 72 trials kept; 12 removed: bad model (errata); 2 removed: bad trial (errata); " in done.stderr
     assert "5 removed: test speaker unknown" in done.stderr
     key = read_data_set(Path("exp/data/eval")).key

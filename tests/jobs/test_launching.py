@@ -72,10 +72,10 @@ def test_a_job_that_slurm_stops_or_refuses(slurm):
 
 
 def test_slurm_gives_the_scores_of_one_job(slurm, corpus, experiment):
-    options = "--nj", 3, "--cmd", "spkv run --slurm --mem 1G", "--systems", "supervector", "--deploy", "none"
+    options = "--nj", 3, "--cmd", "spkv run --slurm --mem 1G", "--systems", "ubm-gmm", "--deploy", "none"
     run_recipe("--data", corpus, "--exp", "my exp", *options, env=slurm)
     assert Path("my exp/log/feats.lfcc.dev.3.log").read_text().startswith("# on ")
-    assert_same_scores("my exp/scores/supervector.eval", experiment / "scores/supervector.eval")
+    assert_same_scores("my exp/scores/ubm-gmm.eval", experiment / "scores/ubm-gmm.eval")
 
 
 def test_a_site_launcher_that_exports_only_path(corpus, experiment):

@@ -139,13 +139,13 @@ def test_experiments_for_one_sex(corpus):
 
 
 def test_a_rerun_keeps_finished_work_and_redoes_what_changed(corpus, experiment):
-    run_recipe("--data", corpus, *ONE)
+    run_recipe("--data", corpus, *ONE, *LIGHT)
     assert Path("exp/scores/supervector.eval").read_bytes() == (experiment / "scores/supervector.eval").read_bytes()
     before = dates("exp")
-    run_recipe("--data", corpus, *ONE)
+    run_recipe("--data", corpus, *ONE, *LIGHT)
     assert dates("exp") == before
     config = write("my.conf", "\ufeffcomponents = 16\r\n\r\nubm_iterations=2\r\nrelevance='4' # lower\r\n")
-    run_recipe("--data", corpus, *ONE, "--config", config)
+    run_recipe("--data", corpus, *ONE, *LIGHT, "--config", config)
     kept = {
         name.partition("/")[0] if "ubm" not in name else "ubm"
         for name, date in dates("exp").items()
@@ -197,7 +197,7 @@ def test_ctrl_c_stops_the_run_even_if_its_stage_finishes(output, never, corpus):
 
 
 def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, experiment):
-    command, rng = recipe_command("--data", corpus, *ONE, "--nj", 2), random.Random(0)
+    command, rng = recipe_command("--data", corpus, *ONE, *LIGHT, "--nj", 2), random.Random(0)
     run_recipe(
         "--data", corpus, *ONE, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5))
     )
@@ -213,7 +213,7 @@ def test_after_kills_and_a_full_disk_a_rerun_gives_the_same_scores(corpus, exper
         wait_until(lambda: is_free("exp/.lock"), "the killed jobs")
         for name in dates("exp"):
             spkv("info", Path("exp", name))
-    run_recipe("--data", corpus, *ONE, "--nj", 2)
+    run_recipe("--data", corpus, *ONE, *LIGHT, "--nj", 2)
     assert_same_scores("exp/scores/supervector.eval", experiment / "scores/supervector.eval")
     assert not list(Path("exp").rglob("*.partial"))
 
