@@ -95,9 +95,8 @@ def run_on_slurm(tasks: list[Task], cpus: int, most_at_once: int | None, sbatch_
         for task in tasks:
             if (status := statuses.get(task.number)) != 0:
                 failures[task.number] = f"ended with status {status}" if status else "was stopped by Slurm"
-                if (
-                    messages := folder / f"{task.number}.slurm"
-                ).exists() and messages.stat().st_size:  # a limit was hit
+                messages = folder / f"{task.number}.slurm"  # time limit, out of memory
+                if messages.exists() and messages.stat().st_size:
                     with open(task.log, "ab") as log:
                         log.write(os.fsencode(f"# Slurm on {task.command[0]}:\n") + messages.read_bytes())
         return failures

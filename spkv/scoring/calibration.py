@@ -130,12 +130,12 @@ def _fit_strangers(strangers: Examples) -> Calibration:
     return Calibration(mean, log_deviation, first, 0 * first)
 
 
-def _bounded(strangers: Examples) -> Calibration:
+def _bounded(fitted: Calibration, strangers: Examples) -> Calibration:
     """A slope of 1, and the offset that makes the mean likelihood ratio of unseen strangers 1.
 
     By Markov's inequality at most exp(-t) of them then pass any threshold t, and in practice far fewer do.
     """
-    fitted, folds = _fit_strangers(strangers), strangers.speakers % 3
+    folds = strangers.speakers % 3
     splits = [((folds != fold).all(axis=1), (folds == fold).all(axis=1)) for fold in range(3)]
     unseen = [strangers.subset(b).standardised(_fit_strangers(strangers.subset(a))) for a, b in splits if a.any()]
     samples = strangers.standardised(fitted), np.concatenate([[0.0], *unseen])
@@ -143,8 +143,8 @@ def _bounded(strangers: Examples) -> Calibration:
     return replace(fitted, offset=-fitted.slope * (excess + MIXED))
 
 
-def _logistic(examples: Examples, is_target: Array, repeated: int, costs: Costs) -> Calibration:
-    fitted = _fit_strangers(examples.subset(~is_target))
+def _logistic(fitted: Calibration, examples: Examples, is_target: Array, repeated: int, costs: Costs) -> Calibration:
+    """The slope and offset for scores that `fitted` standardises."""
     standard, terms = examples.standardised(fitted), spread_terms(examples.model, examples.test)[:, 1:]
     centre = terms.mean(axis=0)
     inputs = np.column_stack([standard, standard[:, None] * (terms - centre), terms])
@@ -158,8 +158,8 @@ def fit_calibration(examples: Examples, costs: Costs) -> Calibration:
     """Logistic regression if at least two speakers have true pairs, and otherwise a bound on false accepts."""
     is_target = examples.speakers[:, 0] == examples.speakers[:, 1]
     strangers, people = examples.subset(~is_target), len(np.unique(examples.speakers))
-    repeated = len(np.unique(examples.speakers[is_target]))
-    fitted = _bounded(strangers) if repeated < 2 else _logistic(examples, is_target, repeated, costs)
+    fitted, repeated = _fit_strangers(strangers), len(np.unique(examples.speakers[is_target]))
+    fitted = _bounded(fitted, strangers) if repeated < 2 else _logistic(fitted, examples, is_target, repeated, costs)
     widening = np.zeros(len(fitted.slope))  # a few people understate how much strangers vary
     widening[0] = np.log1p(FEW / people**2)
     levels, terms = _cohort_level(strangers.model, strangers.test)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from spkv import api
-from spkv.corpora.split import of_speakers
+from spkv.corpora.split import Corpus
 from spkv.features.augment import change_speed
 from spkv.io.audio import decode
 from spkv.io.datadir import read_data_set, write_data_set
@@ -241,8 +241,8 @@ def recalibrated():
 
 def other_sex():
     def for_men(corpus, name):
-        dev = read_data_set(SHARED / corpus / "dev")
-        write_data_set(Path("men"), of_speakers(dev, (own for own, sex in dev.labels.sexes.items() if sex == "m")))
+        men = Corpus({"dev": read_data_set(SHARED / corpus / "dev")}).of_sex("m")
+        write_data_set(Path("men"), men.sets["dev"])
         run("spkv calibrate", trained(corpus, name), "men", f"{name}.h5")
         return f"{name}.h5"
 
