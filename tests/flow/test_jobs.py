@@ -55,7 +55,7 @@ def test_chosen_frames_are_read_across_recordings_and_shards(count, rng):
         np.testing.assert_array_equal(archive.frames(places), frames[places])
 
 
-@pytest.mark.parametrize("count", [2, 7])  # 7 is more jobs than batches
+@pytest.mark.parametrize("count", [3, 30])  # 30 is more jobs than recordings
 def test_results_do_not_depend_on_the_number_of_jobs(count, made, corpus):
     trials, enroll = ("--trials", corpus / "dev/trials"), ("--enroll", corpus / "dev/enroll")
     svm = "--kernel rbf --impostors", made / "world-vectors.h5", *enroll

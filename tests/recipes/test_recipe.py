@@ -55,8 +55,8 @@ def test_the_default_six(experiment):
 
 
 def test_three_jobs_give_the_very_same_system(corpus, experiment):
-    run_recipe("--data", corpus, "--exp", "exp", "--nj", 3, "--systems", "ubm-gmm supervector", *LIGHT)
-    for name in "ubm-gmm.dev", "supervector.eval":
+    run_recipe("--data", corpus, "--exp", "exp", "--nj", 3, "--systems", "ubm-gmm fsns supervector", *LIGHT)
+    for name in "ubm-gmm.dev", "fsns.eval", "supervector.dev", "supervector.eval":
         assert Path("exp/scores", name).read_bytes() == (experiment / "scores" / name).read_bytes()
     audio = next(corpus.rglob("*.wav"))
     spkv("enroll --name a", experiment / "system.h5", audio, "speakers.h5")
